@@ -1,0 +1,1 @@
+"""Hadoop's MapReduce Job API for async Python."""

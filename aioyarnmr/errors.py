@@ -1,0 +1,115 @@
+"""The tree of errors. Each says what failed, where, and what to do next, and can be pickled."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+class AioYarnMRError(Exception):
+    """The root of every error that this package raises."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The default calls __init__ with `args` alone, which loses keyword arguments.
+        return _restore, (type(self), self.args), self.__dict__
+
+
+def _restore(kind: type[AioYarnMRError], args: tuple[Any, ...]) -> AioYarnMRError:
+    error = kind.__new__(kind)
+    error.args = args
+    return error
+
+
+class ConfigurationError(AioYarnMRError, ValueError):
+    """A site file, a setting or an argument of `Cluster` is missing or wrong."""
+
+
+class JobDefinitionError(AioYarnMRError, ValueError):
+    """A job cannot run as it is defined."""
+
+
+class JobStateError(AioYarnMRError, RuntimeError):
+    """The job is in the wrong state for this call: Java's `IllegalStateException`."""
+
+
+class UnsupportedError(AioYarnMRError, NotImplementedError):
+    """This runner, file system or cluster cannot do what was asked."""
+
+
+class LimitError(AioYarnMRError, ValueError):
+    """The input is past one of the documented limits."""
+
+
+class ClusterClosedError(AioYarnMRError, RuntimeError):
+    """The `Cluster` was closed."""
+
+
+class SandboxError(AioYarnMRError):
+    """The sandbox could not be fetched or started."""
+
+
+class RequestError(AioYarnMRError):
+    """A call to a Hadoop server failed. It says nothing of how a job is doing."""
+
+
+class UnreachableError(RequestError, ConnectionError):
+    """No address of a service gave an answer in time."""
+
+
+class AuthenticationError(RequestError):
+    """The server does not accept who we say we are."""
+
+
+class RemoteError(RequestError):
+    """A server answered with an error.
+
+    Attributes:
+        status: The HTTP status.
+        exception: The short name of the Java exception, or `""` if the reply named none.
+        detail: The server's own words.
+    """
+
+    def __init__(self, message: str, *, status: int, exception: str = "", detail: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.exception = exception
+        self.detail = detail
+
+
+class JobNotFoundError(AioYarnMRError, LookupError):
+    """No server knows this job or application."""
+
+
+class SubmissionError(AioYarnMRError):
+    """YARN refused the job, or would: an unknown queue, too much memory."""
+
+
+class FileSystemError(AioYarnMRError, OSError):
+    """An operation on a file failed."""
+
+
+class PathNotFoundError(FileSystemError, FileNotFoundError):
+    """The path does not exist."""
+
+
+class PathExistsError(FileSystemError, FileExistsError):
+    """The path already exists."""
+
+
+class PathPermissionError(FileSystemError, PermissionError):
+    """The user may not do this to the path."""
+
+
+class PathIsDirectoryError(FileSystemError, IsADirectoryError):
+    """A file was needed and the path is a folder."""
+
+
+class PathNotDirectoryError(FileSystemError, NotADirectoryError):
+    """A folder was needed and the path, or one of its parents, is a file."""
+
+
+class InvalidPathError(FileSystemError, ValueError):
+    """The text is not a path on this file system."""
+
+
+class OutputFormatError(AioYarnMRError, ValueError):
+    """A job's output cannot be read as pairs."""
