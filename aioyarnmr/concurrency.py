@@ -1,0 +1,169 @@
+"""Running coroutines side by side, sharing their results, and undoing their work."""
+
+import asyncio
+import contextvars
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from contextlib import asynccontextmanager
+from typing import Any, Generic, TypeVar
+
+import anyio
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+ROLLBACK_SECONDS = 60.0
+
+logger = logging.getLogger(__name__)
+# True inside clean-up, whose requests still go out while the Cluster is closing.
+cleaning_up = contextvars.ContextVar("cleaning_up", default=False)
+
+
+async def outlast(tasks: Iterable[asyncio.Future[Any]], seconds: float | None = None) -> None:
+    """Wait for `tasks` to end, however often the caller is cancelled meanwhile.
+
+    A cancellation that came during the wait is raised after it.
+    """
+    pending = {task for task in tasks if not task.done()}
+    if not pending:
+        return
+    cancellation = None
+    # The shield holds off anyio's scopes, and the loop holds off `task.cancel()`.
+    with anyio.move_on_after(seconds, shield=True) as scope:
+        while pending:
+            try:
+                _, pending = await asyncio.wait(pending)
+            except asyncio.CancelledError as error:
+                if scope.cancel_called:
+                    raise
+                cancellation = error
+    if cancellation:
+        raise cancellation
+
+
+def spawn(work: Coroutine[Any, Any, T], *, detached: bool = False) -> asyncio.Task[T]:
+    """Start a task whose failure may go unread. A detached one inherits no context."""
+    task = asyncio.create_task(work, context=contextvars.Context() if detached else None)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return task
+
+
+async def gather(*work: Coroutine[Any, Any, T]) -> list[T]:
+    """Run coroutines side by side. The first failure stops the rest and is raised as it is."""
+    tasks = [spawn(each) for each in work]
+    try:
+        for finished in asyncio.as_completed(tasks):
+            await finished
+    finally:
+        for task in tasks:
+            task.cancel()
+        await outlast(tasks)
+    return [task.result() for task in tasks]
+
+
+async def map_bounded(
+    function: Callable[[T], Awaitable[R]], items: Iterable[T], limit: int = 8
+) -> list[R]:
+    """Await `function` for each item, at most `limit` at once, and keep the order."""
+    queue = list(items)
+    numbered = enumerate(queue)
+    results: dict[int, R] = {}
+
+    async def work() -> None:
+        for index, item in numbered:
+            results[index] = await function(item)
+            await asyncio.sleep(0)
+
+    if len(queue) == 1:
+        return [await function(queue[0])]
+    await gather(*(work() for _ in range(min(limit, len(queue)))))
+    return [results[index] for index in range(len(queue))]
+
+
+class Shared(Generic[T]):
+    """A call whose concurrent callers share one run, and its failure.
+
+    Cancelling a caller leaves the others their answer; the run stops when the last has left.
+    With `keep`, the first result serves for ever.
+    """
+
+    def __init__(self, function: Callable[[], Coroutine[Any, Any, T]], *, keep: bool = False):
+        self._function = function
+        self._keep = keep
+        self._kept: list[T] = []
+        self._task: asyncio.Task[T] | None = None
+        self._callers: dict[asyncio.Task[T], int] = {}
+
+    async def __call__(self) -> T:
+        if self._kept:
+            return self._kept[0]
+        if self._task is None or self._task.done():
+            self._task = spawn(self._run())
+        task = self._task
+        self._callers[task] = self._callers.get(task, 0) + 1
+        try:
+            await asyncio.wait([task])
+            return task.result()
+        finally:
+            self._callers[task] -= 1
+            if not self._callers[task]:
+                del self._callers[task]
+                if self._task is task:
+                    self._task = None
+                task.cancel()
+                await outlast([task])
+
+    async def _run(self) -> T:
+        result = await self._function()
+        if self._keep:
+            self._kept.append(result)
+        return result
+
+
+class Rollbacks:
+    """The clean-up that a `Cluster` lets finish before it closes."""
+
+    def __init__(self) -> None:
+        self._open: set[asyncio.Future[None]] = set()
+
+    async def run(self, what: str, clean_up: Callable[[], Awaitable[object]]) -> None:
+        """Run `clean_up` to its end, within a time limit. Its failure is logged, not raised."""
+
+        async def bounded() -> None:
+            cleaning_up.set(True)
+            try:
+                async with asyncio.timeout(ROLLBACK_SECONDS):
+                    await clean_up()
+            except Exception as error:
+                logger.warning("Could not %s: %s", what, str(error) or "it took too long")
+
+        # A task of its own, because no shield stops `task.cancel()`.
+        await outlast([self._track(spawn(bounded()))])
+
+    @asynccontextmanager
+    async def on_failure(
+        self,
+        what: str,
+        undo: Callable[[], Awaitable[object]],
+        failure: type[BaseException] | tuple[type[BaseException], ...] = BaseException,
+    ) -> AsyncIterator[None]:
+        """Run `undo` if the block fails or is cancelled, and keep the original exception."""
+        block = self._track(asyncio.get_running_loop().create_future())
+        try:
+            yield
+        except GeneratorExit:
+            raise
+        except failure:
+            await self.run(what, undo)
+            raise
+        finally:
+            block.cancel()
+
+    async def drain(self) -> None:
+        """Wait for the guarded blocks and their clean-up to end."""
+        await outlast(self._open, ROLLBACK_SECONDS)
+
+    def _track(self, future: asyncio.Future[None]) -> asyncio.Future[None]:
+        self._open.add(future)
+        future.add_done_callback(self._open.discard)
+        return future

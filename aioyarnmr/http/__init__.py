@@ -1,0 +1,1 @@
+"""The one way to Hadoop's servers: connections, identity, failover and errors."""

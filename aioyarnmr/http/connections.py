@@ -1,0 +1,211 @@
+"""Connections to each origin, with timeouts and a bound on the requests in flight."""
+
+import asyncio
+import logging
+import ssl
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+
+import anyio
+import httpx
+
+from aioyarnmr.concurrency import Rollbacks, Shared, cleaning_up, outlast, spawn
+from aioyarnmr.errors import ClusterClosedError, ConfigurationError, UnreachableError
+
+# A cancelled write may still reach the server. Waiting for its reply lets a rollback come after it.
+WRITE_LANDS_WITHIN = 3.0
+CONNECT_SECONDS = 10.0
+
+logger = logging.getLogger("aioyarnmr.http")
+
+
+@dataclass(frozen=True)
+class RequestEvent:
+    """One finished request, as `Cluster(on_request=...)` is told of it.
+
+    Attributes:
+        method: The HTTP method.
+        url: The URL, with nothing of its query but WebHDFS's `op`.
+        status: The HTTP status, or `None` if no reply came.
+        seconds: How long the reply took.
+    """
+
+    method: str
+    url: str
+    status: int | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class RetryEvent:
+    """One failed try that is about to be repeated, as `Cluster(on_retry=...)` is told of it.
+
+    Attributes:
+        service: Which service was called, such as `"ResourceManager"`.
+        attempt: How many tries have failed so far.
+        error: Why the last one failed.
+    """
+
+    service: str
+    attempt: int
+    error: Exception
+
+
+@dataclass(frozen=True)
+class HttpOptions:
+    """How to talk to the servers. `Cluster` documents each field."""
+
+    verify: bool | str | PathLike[str] | ssl.SSLContext = True
+    transport: httpx.AsyncBaseTransport | None = None
+    timeout: float = 30.0
+    retries: int | None = None
+    max_requests: int = 8
+    hosts: Mapping[str, str] | None = None
+    on_request: Callable[[RequestEvent], object] | None = None
+    on_retry: Callable[[RetryEvent], object] | None = None
+
+
+def origin(url: httpx.URL) -> str:
+    """The scheme, host and port of `url`."""
+    return f"{url.scheme}://{url.netloc.decode()}"
+
+
+def describe(url: httpx.URL) -> str:
+    """`url` as it may be shown: the query can hold a token."""
+    operation = url.params.get("op")
+    return origin(url) + url.raw_path.decode().partition("?")[0] + f"?op={operation}" * bool(operation)
+
+
+@contextmanager
+def unreachable_on_error(url: httpx.URL) -> Iterator[None]:
+    """Turn httpx's failures, in a request or while its body is read, into ours."""
+    try:
+        yield
+    except (httpx.TransportError, httpx.DecodingError) as error:
+        reason = "it timed out" if isinstance(error, httpx.TimeoutException) else str(error)
+        raise UnreachableError(
+            f"no answer from {origin(url)}: {reason or 'the connection broke'}"
+        ) from error
+
+
+def notify(hook: Callable[..., object] | None, event: RequestEvent | RetryEvent) -> None:
+    """Call a user's hook, whose failure must not break the request."""
+    try:
+        if hook:
+            hook(event)
+    except Exception:
+        logger.exception("A hook failed")
+
+
+class Connections:
+    """The sockets of one `Cluster`, shared by all the users that it acts as.
+
+    Requests go straight to httpx's transports: its client would keep one cookie jar for all
+    identities, and would log URLs that hold tokens.
+    """
+
+    def __init__(self, options: HttpOptions) -> None:
+        self.options = options
+        self.rollbacks = Rollbacks()
+        self._timeout = httpx.Timeout(
+            options.timeout, connect=min(options.timeout, CONNECT_SECONDS)
+        ).as_dict()
+        self._transports: dict[str, httpx.AsyncBaseTransport] = {}
+        self._slots: defaultdict[tuple[str, bool], asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(options.max_requests)
+        )
+        self._tls = Shared(lambda: anyio.to_thread.run_sync(self._tls_context), keep=True)
+        self._closing = self._closed = False
+
+    def check_open(self) -> None:
+        """Raise once closing has begun, except for clean-up."""
+        if self._closed or (self._closing and not cleaning_up.get()):
+            raise ClusterClosedError("The Cluster is closed. Make a new one.")
+
+    def stop(self) -> None:
+        """Refuse new requests, so that work in progress fails and rolls back."""
+        self._closing = True
+
+    async def aclose(self) -> None:
+        """Let clean-up finish, then close the sockets."""
+        self.stop()
+        try:
+            await self.rollbacks.drain()
+        finally:
+            self._closed = True
+            transports, self._transports = self._transports, {}
+            await outlast([spawn(transport.aclose()) for transport in transports.values()])
+
+    def map_host(self, url: httpx.URL) -> httpx.URL:
+        """Apply `hosts` to an address that the cluster gave, such as a DataNode's."""
+        hosts = self.options.hosts or {}
+        target = hosts.get(f"{url.host}:{url.port}") or hosts.get(url.host)
+        if not target:
+            return url
+        mapped = httpx.URL(f"//{target}")
+        return url.copy_with(host=mapped.host, port=mapped.port or url.port)
+
+    async def send(self, request: httpx.Request, *, stream: bool = False) -> httpx.Response:
+        """Send one request. With `stream`, the caller must close a successful reply."""
+        # An upload may feed on a download from the same host, so it must not hold up its slots.
+        uploading = not isinstance(request.stream, httpx.ByteStream)
+        async with self._slots[origin(request.url), uploading]:
+            self.check_open()
+            if request.method == "GET":
+                return await self._exchange(request, stream)
+            lands_by = time.monotonic() + WRITE_LANDS_WITHIN
+            exchange = spawn(self._exchange(request, stream))
+            try:
+                return await asyncio.shield(exchange)
+            finally:
+                try:
+                    await outlast([exchange], lands_by - time.monotonic())
+                finally:
+                    exchange.cancel()
+                    await outlast([exchange])
+
+    async def _exchange(self, request: httpx.Request, stream: bool) -> httpx.Response:
+        request.extensions["timeout"] = self._timeout
+        transport = await self._transport(request.url)
+        started, status = time.monotonic(), None
+        try:
+            with unreachable_on_error(request.url):
+                response = await transport.handle_async_request(request)
+                response.request = request
+                if not (stream and response.is_success):
+                    try:
+                        await response.aread()
+                    finally:
+                        await response.aclose()
+                status = response.status_code
+                return response
+        finally:
+            if self.options.on_request or logger.isEnabledFor(logging.DEBUG):
+                seconds = time.monotonic() - started
+                event = RequestEvent(request.method, describe(request.url), status, seconds)
+                logger.debug("%s %s: %s in %.3f s", event.method, event.url, status, seconds)
+                notify(self.options.on_request, event)
+
+    async def _transport(self, url: httpx.URL) -> httpx.AsyncBaseTransport:
+        if self.options.transport:
+            return self.options.transport
+        # A pool for each origin, because httpx walks the whole pool on every request.
+        key = origin(url)
+        if key not in self._transports:
+            verify = await self._tls() if url.scheme == "https" else False
+            limits = httpx.Limits(max_keepalive_connections=2 * self.options.max_requests)
+            self._transports.setdefault(key, httpx.AsyncHTTPTransport(verify, limits=limits))
+        return self._transports[key]
+
+    def _tls_context(self) -> ssl.SSLContext | bool:
+        verify = self.options.verify
+        if verify is False or isinstance(verify, ssl.SSLContext):
+            return verify
+        try:
+            return ssl.create_default_context(cafile=None if verify is True else verify)
+        except OSError as error:
+            raise ConfigurationError(f"verify={verify!r} is not a CA file: {error}") from error

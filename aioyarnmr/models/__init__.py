@@ -1,0 +1,1 @@
+"""Plain values: job definitions, ids, statuses and the servers' replies."""

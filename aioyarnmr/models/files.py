@@ -1,0 +1,49 @@
+"""What a file system says about its files."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class FileStatus:
+    """A file or a folder.
+
+    Attributes:
+        path: Its absolute path, with no scheme.
+        is_dir: Whether it is a folder.
+        length: Its size in bytes.
+        modification_time: Milliseconds since the epoch.
+        block_size: The size of its blocks, which bounds a split.
+        owner: The owner's name.
+        group: The group's name.
+        permission: The mode, such as `0o644`.
+        replication: How many copies are kept.
+        file_id: Its inode, which a rename keeps.
+        encrypted: Whether it is in an encryption zone.
+    """
+
+    path: str
+    is_dir: bool
+    length: int
+    modification_time: int
+    block_size: int
+    owner: str = ""
+    group: str = ""
+    permission: int = 0o644
+    replication: int = 1
+    file_id: int = 0
+    encrypted: bool = False
+
+    @property
+    def name(self) -> str:
+        """The last part of the path."""
+        return self.path.rpartition("/")[2]
+
+
+@dataclass(frozen=True, slots=True)
+class BlockLocation:
+    """Where the copies of one block are."""
+
+    offset: int
+    length: int
+    hosts: tuple[str, ...]
+    topology_paths: tuple[str, ...] = ()
