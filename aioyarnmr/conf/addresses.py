@@ -27,8 +27,8 @@ def resource_manager_urls(conf: Configuration) -> list[str]:
     scheme = node_scheme(conf)
     web, port = ("webapp.https.address", 8090) if scheme == "https" else ("webapp.address", 8088)
     keys = [f"yarn.resourcemanager.{name}" for name in (web, "hostname", "address")]
-    ids = _ids(conf, "yarn.resourcemanager.ha.rm-ids")
-    if ids and conf.get_bool("yarn.resourcemanager.ha.enabled", False):
+    if conf.get_bool("yarn.resourcemanager.ha.enabled", False):
+        ids = _ids(conf, "yarn.resourcemanager.ha.rm-ids")
         return [url for rm in ids for url in _url(conf, scheme, _suffixed(keys, rm), port)]
     return _url(conf, scheme, keys, port, _default_fs_host(conf))
 

@@ -80,7 +80,7 @@ def _parse(data: bytes, what: str, path: Path | None) -> tuple[etree._Element, d
         resolve_entities=path is not None, no_network=True, remove_comments=True, remove_pis=True
     )
     try:
-        root = etree.fromstring(masked, parser, base_url=path and str(path))
+        root = etree.fromstring(masked, parser, base_url=str(path) if path else None)
     except etree.XMLSyntaxError as error:
         raise ConfigurationError(f"{what} is not well-formed XML: {error.msg}") from error
     return root, {} if masked == data else _CONTROLS

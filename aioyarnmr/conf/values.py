@@ -15,14 +15,14 @@ _NANOSECONDS = {
     "h": 3600 * 10**9,
     "d": 86400 * 10**9,
 }
-_BYTES = {prefix: 1024**power for power, prefix in enumerate(["", *"kmgtpe"])}
+_BYTES = {prefix: 1 << 10 * power for power, prefix in enumerate(["", *"kmgtpe"])}
 
 # What hadoop.security.sensitive-config-keys matches by default.
 _SENSITIVE = re.compile(
-    r"secret$|password$|ssl.keystore.pass$|credential$|oauth.*token$"
-    r"|fs.s3.*secret.?key|fs.s3a.*(encryption|server-side-encryption).key"
-    r"|fs.s3a.*session.(key|token)|fs.azure.account.key|fs.azure.oauth2|fs.adl.oauth2"
-    r"|fs.gs.(encryption|proxy|auth)|hadoop.security.sensitive-config-keys",
+    r"(secret|password|credential|ssl.keystore.pass)$|oauth.*(secret|password|token)"
+    r"|fs.s3.*(secret.?key|encryption.key|encryption.algorithm|session.key|session.token)"
+    r"|fs.azure.account.key|fs.(azure|adl).oauth2|fs.gs.(encryption|proxy|auth)"
+    r"|hadoop.security.sensitive-config-keys",
     re.IGNORECASE,
 )
 
