@@ -19,6 +19,8 @@ class FileStatus:
         replication: How many copies are kept.
         file_id: Its inode, which a rename keeps.
         encrypted: Whether it is in an encryption zone.
+        erasure_coded: Whether it is stored with erasure coding in place of replicas.
+        is_link: Whether it is a symbolic link on the local disk. The rest describes its target.
     """
 
     path: str
@@ -32,6 +34,8 @@ class FileStatus:
     replication: int = 1
     file_id: int = 0
     encrypted: bool = False
+    erasure_coded: bool = False
+    is_link: bool = False
 
     @property
     def name(self) -> str:
@@ -47,3 +51,24 @@ class BlockLocation:
     length: int
     hosts: tuple[str, ...]
     topology_paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ContentSummary:
+    """Totals for a path and all that is below it.
+
+    Attributes:
+        length: The bytes in its files.
+        file_count: How many files there are.
+        directory_count: How many folders there are, itself included.
+        space_consumed: The bytes on disk, with every replica counted.
+        quota: How many names it may hold, if that is limited.
+        space_quota: How much space it may consume, if that is limited.
+    """
+
+    length: int
+    file_count: int
+    directory_count: int
+    space_consumed: int
+    quota: int | None = None
+    space_quota: int | None = None

@@ -1,0 +1,275 @@
+"""The file operations that users call."""
+
+import posixpath
+import time
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
+
+from aioyarnmr.concurrency import Rollbacks
+from aioyarnmr.errors import (
+    InvalidPathError,
+    PathExistsError,
+    PathIsDirectoryError,
+    PathNotFoundError,
+)
+from aioyarnmr.hdfs import globbing, paths, transfer
+from aioyarnmr.hdfs.failures import path_error
+from aioyarnmr.hdfs.local import LocalStorage
+from aioyarnmr.hdfs.paths import StrPath
+from aioyarnmr.hdfs.reader import FileReader
+from aioyarnmr.hdfs.storage import Storage, find, walk
+from aioyarnmr.hdfs.transfer import Progress, Transfer
+from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
+
+_DISK = LocalStorage()
+
+
+class FileSystem:
+    """A cluster's files: `cluster.fs`.
+
+    A path is absolute, relative to the user's home (locally, to the working directory), or a URI
+    of this file system. Only `glob` reads wildcards. A target is always the full new name, never
+    a folder to put something in. Writing makes missing parents.
+    """
+
+    def __init__(self, connect: Callable[[], Awaitable[Storage]], rollbacks: Rollbacks) -> None:
+        self._connect = connect
+        self._rollbacks = rollbacks
+
+    async def resolve(self, path: StrPath) -> str:
+        """The absolute, normalised path, with no scheme.
+
+        Raises:
+            UnsupportedError: It is a URI of another file system.
+        """
+        return (await self._locate(path))[1]
+
+    async def qualify(self, path: StrPath) -> str:
+        """The full URI as Hadoop prints it, which is not percent-encoded."""
+        storage, path = await self._locate(path)
+        return await storage.uri() + path
+
+    async def stat(self, path: StrPath) -> FileStatus:
+        """Describe a file or folder."""
+        storage, path = await self._locate(path)
+        return await storage.stat(path)
+
+    async def exists(self, path: StrPath) -> bool:
+        """Whether there is such a file or folder. Raises if the user may not know."""
+        return await find(*await self._locate(path)) is not None
+
+    async def listdir(self, path: StrPath = ".") -> list[FileStatus]:
+        """A folder's entries, in order of name. A file lists as itself."""
+        storage, path = await self._locate(path)
+        return await storage.listdir(path)
+
+    async def walk(self, path: StrPath = ".") -> AsyncIterator[FileStatus]:
+        """Every file and folder below a folder, level by level. A file lists as itself."""
+        async with aclosing(walk(*await self._locate(path))) as statuses:
+            async for status in statuses:
+                yield status
+
+    async def glob(self, pattern: StrPath) -> list[FileStatus]:
+        """All that matches a Hadoop glob, in order of path. No match gives an empty list."""
+        return await globbing.glob(await self._connect(), pattern)
+
+    async def mkdir(self, path: StrPath, *, permission: int | None = None) -> None:
+        """Make a folder. One that exists is left as it is.
+
+        Args:
+            path: The folder.
+            permission: Its exact mode, such as `0o700`. By default the umask decides.
+        """
+        storage, path = await self._locate(path)
+        await storage.mkdir(path, permission)
+
+    async def rename(self, source: StrPath, target: StrPath) -> None:
+        """Move a file or folder, atomically. Of several that race for one target, one wins.
+
+        Raises:
+            PathExistsError: The target exists, even as an empty folder.
+        """
+        storage, source = await self._locate(source)
+        target = await self.resolve(target)
+        if paths.is_within(target, source):
+            await storage.stat(source)
+            if target == source:
+                raise path_error(PathExistsError, target)
+            raise path_error(InvalidPathError, target, f"{source} cannot move into itself")
+        try:
+            await storage.rename(source, target)
+        except PathNotFoundError:
+            await storage.stat(source)
+            await transfer.make_parent(storage, target)
+            await storage.rename(source, target)
+
+    async def delete(
+        self, path: StrPath, *, recursive: bool = False, missing_ok: bool = False
+    ) -> None:
+        """Remove a file or folder for good.
+
+        Args:
+            path: What to remove. The root is refused.
+            recursive: Whether a folder may go with all that it holds.
+            missing_ok: Whether a path that does not exist is acceptable.
+        """
+        storage, path = await self._locate(path)
+        if path == "/":
+            raise InvalidPathError("The root is never deleted. Name what is to go.")
+        if not await storage.delete(path, recursive=recursive) and not missing_ok:
+            raise path_error(PathNotFoundError, path)
+
+    async def move_to_trash(self, path: StrPath) -> str:
+        """Move a file or folder to the user's trash on HDFS, and return its path there."""
+        storage, path = await self._locate(path)
+        await storage.stat(path)
+        trash = await storage.get_trash_root(path)
+        if paths.is_within(path, trash) or paths.is_within(trash, path):
+            raise InvalidPathError(f"{path} holds the trash or is in it. Delete it instead.")
+        # An earlier namesake, or a file where a parent must go, is dodged as Hadoop does it.
+        target = f"{trash}/Current"
+        *parents, name = path[1:].split("/")
+        for part in [*parents, name]:
+            folder, target = target, posixpath.join(target, part)
+            taken = await find(storage, target)
+            if taken and not (taken.is_dir and parents):
+                target += str(time.time_ns() // 1_000_000)
+            parents = parents[1:]
+        await storage.mkdir(folder, 0o700)
+        await storage.rename(path, target)
+        return target
+
+    async def read_bytes(self, path: StrPath) -> bytes:
+        """A whole file, in memory."""
+        storage, path = await self._locate(path)
+        return await storage.read_bytes(path)
+
+    @asynccontextmanager
+    async def open(
+        self, path: StrPath, offset: int = 0, length: int | None = None
+    ) -> AsyncIterator[FileReader]:
+        """Read a file in constant memory. A read that breaks resumes where it stopped.
+
+        Args:
+            path: The file.
+            offset: The first byte to read.
+            length: How many bytes to read at most.
+        """
+        if not isinstance(offset, int):
+            raise TypeError("open() takes no mode: it reads bytes. To write, use write_bytes().")
+        if offset < 0 or (length or 0) < 0:
+            raise ValueError(f"offset and length cannot be negative: got {offset} and {length}.")
+        storage, path = await self._locate(path)
+        file = await storage.stat(path)
+        if file.is_dir:
+            raise path_error(PathIsDirectoryError, path)
+        async with aclosing(FileReader(file, storage.read(file, offset, length))) as reader:
+            yield reader
+
+    async def write_bytes(
+        self, path: StrPath, data: bytes | AsyncIterable[bytes], *, overwrite: bool = False
+    ) -> None:
+        """Write a file, which appears whole or not at all.
+
+        Args:
+            path: The file.
+            data: Its content. An async iterable is streamed, and is read only once.
+            overwrite: Whether to replace a file that exists.
+        """
+        content = transfer.content_from(data)
+        storage, path = await self._locate(path)
+        await Transfer(storage, self._rollbacks, overwrite).write(path, content)
+
+    async def upload(
+        self,
+        local: StrPath,
+        path: StrPath,
+        *,
+        overwrite: bool = False,
+        replication: int | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """Copy a local file or folder to `path`, where it appears whole or not at all.
+
+        Args:
+            local: What to copy.
+            path: The copy's full name.
+            overwrite: Whether to replace a file, or to copy into a folder that exists. There,
+                each file replaces its namesake and other files stay.
+            replication: How many replicas to keep, in place of the cluster's default.
+            progress: Called with the bytes copied so far and the bytes in all.
+        """
+        local = await paths.resolve(_DISK, local)
+        storage, path = await self._locate(path)
+        copier = Transfer(storage, self._rollbacks, overwrite, replication, progress)
+        await copier.copy(_DISK, local, path)
+
+    async def download(
+        self,
+        path: StrPath,
+        local: StrPath,
+        *,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+    ) -> None:
+        """Copy a file or folder to the local disk. The arguments are those of `upload`."""
+        local = await paths.resolve(_DISK, local)
+        storage, path = await self._locate(path)
+        copier = Transfer(_DISK, self._rollbacks, overwrite, progress=progress)
+        await copier.copy(storage, path, local)
+
+    async def create(
+        self,
+        path: StrPath,
+        source: bytes | Path,
+        *,
+        overwrite: bool = False,
+        permission: int | None = None,
+        replication: int | None = None,
+    ) -> None:
+        """Write a file in the fewest requests. Unlike `write_bytes`, a failure may leave it short.
+
+        Args:
+            path: The file.
+            source: Its content, or the local file that holds it.
+            overwrite: Whether to replace a file that exists.
+            permission: Its exact mode. By default the umask decides.
+            replication: How many replicas to keep, in place of the cluster's default.
+        """
+        if isinstance(source, Path):
+            file = await _DISK.stat(await paths.resolve(_DISK, source))
+            content = await transfer.content_of(_DISK, file)
+        else:
+            content = transfer.content_from(source)
+        await transfer.create(
+            *await self._locate(path),
+            content,
+            overwrite=overwrite,
+            permission=permission,
+            replication=replication,
+        )
+
+    async def get_block_locations(self, path: StrPath) -> list[BlockLocation]:
+        """Where a file's blocks are. Empty if it has none, or if the server does not tell."""
+        storage, path = await self._locate(path)
+        return await storage.get_block_locations(path)
+
+    async def set_permission(self, path: StrPath, permission: int) -> None:
+        """Set the mode of a file or folder, such as `0o640`."""
+        storage, path = await self._locate(path)
+        await storage.set_permission(path, permission)
+
+    async def set_replicated(self, path: StrPath) -> None:
+        """Have new files in a folder replicated, even if its parent is erasure-coded."""
+        storage, path = await self._locate(path)
+        await storage.set_replicated(path)
+
+    async def content_summary(self, path: StrPath) -> ContentSummary:
+        """The size, counts and quotas of a path and all that is below it."""
+        storage, path = await self._locate(path)
+        return await storage.content_summary(path)
+
+    async def _locate(self, path: StrPath) -> tuple[Storage, str]:
+        storage = await self._connect()
+        return storage, await paths.resolve(storage, path)

@@ -1,0 +1,283 @@
+"""The local disk: the file system of `Cluster.local()`, and the near end of every transfer."""
+
+import asyncio
+import errno
+import grp
+import os
+import pwd
+import shutil
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, aclosing, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+from aioyarnmr.concurrency import outlast
+from aioyarnmr.errors import (
+    FileSystemError,
+    InvalidPathError,
+    PathExistsError,
+    PathIsDirectoryError,
+    PathNotDirectoryError,
+    PathNotFoundError,
+    PathPermissionError,
+    UnsupportedError,
+)
+from aioyarnmr.hdfs.failures import changed, not_empty, path_error
+from aioyarnmr.hdfs.storage import CHUNK, Chunks, Stream, coalesce, walk
+from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
+
+T = TypeVar("T")
+
+BLOCK_SIZE = 32 << 20  # Hadoop's fs.local.block.size
+
+_ERRORS: dict[int | None, type[FileSystemError]] = {
+    errno.ENOENT: PathNotFoundError,
+    errno.EEXIST: PathExistsError,
+    errno.ENOTEMPTY: PathExistsError,
+    errno.EACCES: PathPermissionError,
+    errno.EPERM: PathPermissionError,
+    errno.EISDIR: PathIsDirectoryError,
+    errno.ENOTDIR: PathNotDirectoryError,
+    errno.ENAMETOOLONG: InvalidPathError,
+}
+
+
+class LocalStorage:
+    """`Storage` on this machine's disk. Links are followed, but by `rename` and `delete`."""
+
+    async def uri(self) -> str:
+        return "file://"
+
+    async def owns(self, scheme: str, authority: str) -> bool:
+        return scheme == "file" and authority in ("", "localhost")
+
+    async def working_directory(self) -> str:
+        return await _in_thread(".", lambda _: str(Path.cwd()))
+
+    async def stat(self, path: str) -> FileStatus:
+        return await _in_thread(path, _status)
+
+    async def listdir(self, path: str) -> list[FileStatus]:
+        return await _in_thread(path, _listdir)
+
+    async def mkdir(self, path: str, permission: int | None = None) -> None:
+        await _in_thread(path, _mkdir, permission)
+
+    async def rename(self, source: str, target: str, *, overwrite: bool = False) -> None:
+        await _in_thread(target, _replace if overwrite else _rename_to_new, Path(source))
+
+    async def delete(self, path: str, *, recursive: bool) -> bool:
+        return await _in_thread(path, _delete, recursive)
+
+    async def create(
+        self,
+        path: str,
+        content: bytes | Stream,
+        *,
+        overwrite: bool,
+        permission: int | None = None,
+        replication: int | None = None,
+    ) -> None:
+        if isinstance(content, bytes):
+            return await _in_thread(path, _write_whole, content, overwrite, permission)
+        files = ExitStack()
+        try:
+            file = await _in_thread(path, _open_to_write, files, overwrite, permission)
+            async with aclosing(content.open()) as pieces, aclosing(coalesce(pieces)) as chunks:
+                async for chunk in chunks:
+                    await _in_thread(path, lambda _, data: file.write(data), chunk)
+        finally:
+            await _in_thread(path, lambda _: files.close())
+
+    async def read_bytes(self, path: str) -> bytes:
+        return await _in_thread(path, _read_whole)
+
+    async def read(self, file: FileStatus, offset: int = 0, length: int | None = None) -> Chunks:
+        end = file.length if length is None else min(file.length, offset + length)
+        with ExitStack() as files:
+            number = (await _in_thread(file.path, _open_to_read, files)).fileno()
+            while offset < end:
+                size = min(CHUNK, end - offset)
+                chunk = await _in_thread(
+                    file.path, lambda _, *at: os.pread(*at), number, size, offset
+                )
+                if not chunk:
+                    raise changed(file.path)
+                offset += len(chunk)
+                yield chunk
+
+    async def get_block_locations(self, path: str) -> list[BlockLocation]:
+        file = await self.stat(path)
+        if file.is_dir:
+            raise path_error(PathIsDirectoryError, path)
+        return [BlockLocation(0, file.length, ("localhost",))] if file.length else []
+
+    async def set_permission(self, path: str, permission: int) -> None:
+        await _in_thread(path, Path.chmod, permission)
+
+    async def set_replicated(self, path: str) -> None:
+        """A local disk has no erasure coding to turn off."""
+
+    async def content_summary(self, path: str) -> ContentSummary:
+        length, files, folders = 0, 0, int((await self.stat(path)).is_dir)
+        async for status in walk(self, path):
+            length += status.length
+            files += not status.is_dir
+            folders += status.is_dir
+        return ContentSummary(length, files, folders, space_consumed=length)
+
+    async def get_trash_root(self, path: str) -> str:
+        raise UnsupportedError(f"The local disk has no trash for {path}. Delete it instead.")
+
+
+async def _in_thread(path: str, function: Callable[..., T], *arguments: object) -> T:
+    """Run `function` on `path`. Even if cancelled, it has ended before any clean-up begins."""
+
+    def run() -> T:
+        with _typed_errors(path):
+            return function(Path(path), *arguments)
+
+    future = asyncio.get_running_loop().run_in_executor(None, run)
+    try:
+        return await asyncio.shield(future)
+    finally:
+        await outlast([future])
+
+
+@contextmanager
+def _typed_errors(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except FileSystemError:
+        raise
+    except OSError as error:
+        kind = _ERRORS.get(error.errno, FileSystemError)
+        detail = str(error.strerror) if kind in (FileSystemError, InvalidPathError) else ""
+        raise path_error(kind, str(path), detail) from error
+
+
+@cache
+def _name_of(look_up: Callable[[int], tuple[object, ...]], number: int) -> str:
+    try:
+        return str(look_up(number)[0])
+    except KeyError:
+        return str(number)
+
+
+def _status(path: Path) -> FileStatus:
+    info = path.lstat()
+    if is_link := stat.S_ISLNK(info.st_mode):
+        with suppress(OSError):  # a dangling link is described as itself
+            info = path.stat()
+    is_dir = stat.S_ISDIR(info.st_mode)
+    return FileStatus(
+        path=str(path),
+        is_dir=is_dir,
+        length=0 if is_dir else info.st_size,
+        modification_time=info.st_mtime_ns // 1_000_000,
+        block_size=BLOCK_SIZE,
+        owner=_name_of(pwd.getpwuid, info.st_uid),
+        group=_name_of(grp.getgrgid, info.st_gid),
+        permission=stat.S_IMODE(info.st_mode),
+        file_id=info.st_ino,
+        is_link=is_link,
+    )
+
+
+def _listdir(path: Path) -> list[FileStatus]:
+    status = _status(path)
+    if not status.is_dir:
+        return [status]
+    if status.is_link and any(map(path.samefile, path.parents)):
+        raise path_error(FileSystemError, str(path), "it is a link to a folder that holds it")
+    entries = []
+    for child in sorted(path.iterdir(), key=str):
+        with suppress(FileNotFoundError):
+            entries.append(_status(child))
+    return entries
+
+
+def _mkdir(path: Path, permission: int | None) -> None:
+    try:
+        path.mkdir(0o777 if permission is None else permission, parents=True)
+    except FileExistsError:
+        if not path.is_dir():
+            raise
+    else:
+        if permission is not None:
+            path.chmod(permission)
+
+
+def _replace(target: Path, source: Path) -> None:
+    if target.exists() and not target.is_file():
+        raise path_error(PathExistsError, str(target), "only a regular file can be replaced")
+    source.replace(target)
+
+
+def _rename_to_new(target: Path, source: Path) -> None:
+    """POSIX's rename replaces its target, so first claim the name by a call that does not."""
+    with _typed_errors(source):
+        is_dir = stat.S_ISDIR(source.lstat().st_mode)
+    linked = False
+    if is_dir:
+        target.mkdir()
+    else:
+        try:
+            os.link(source, target, follow_symlinks=False)
+            linked = True
+        except OSError:  # some disks have no hard links; any other cause comes up again
+            target.touch(exist_ok=False)
+    try:
+        if linked:
+            source.unlink()
+        else:
+            source.rename(target)
+    except OSError:
+        with suppress(OSError):
+            target.rmdir() if is_dir else target.unlink()
+        raise
+
+
+def _delete(path: Path, recursive: bool) -> bool:
+    if not os.path.lexists(path):
+        return False
+    if path.is_symlink() or not path.is_dir():
+        path.unlink()
+    elif recursive:
+        shutil.rmtree(path)
+    elif any(path.iterdir()):
+        raise not_empty(str(path))
+    else:
+        path.rmdir()
+    return True
+
+
+def _open_to_read(path: Path, files: ExitStack) -> BinaryIO:
+    # Opening a pipe would wait for ever, and a device has no end.
+    if stat.S_IFMT(path.stat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
+        raise path_error(FileSystemError, str(path), "it is not a regular file")
+    return files.enter_context(path.open("rb", buffering=0))
+
+
+def _open_to_write(
+    path: Path, files: ExitStack, overwrite: bool, permission: int | None
+) -> BinaryIO:
+    def opener(name: str, flags: int) -> int:
+        return os.open(name, flags, 0o666 if permission is None else permission)
+
+    file = files.enter_context(open(path, "wb" if overwrite else "xb", opener=opener))  # noqa: SIM115
+    if permission is not None:
+        path.chmod(permission)
+    return file
+
+
+def _read_whole(path: Path) -> bytes:
+    with ExitStack() as files:
+        return _open_to_read(path, files).read()
+
+
+def _write_whole(path: Path, data: bytes, overwrite: bool, permission: int | None) -> None:
+    with ExitStack() as files:
+        _open_to_write(path, files, overwrite, permission).write(data)

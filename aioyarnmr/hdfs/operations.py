@@ -1,0 +1,229 @@
+"""WebHDFS's requests: their URLs, their redirects to DataNodes, and their errors."""
+
+import re
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+from urllib.parse import quote, urljoin
+
+import httpx
+
+from aioyarnmr.errors import (
+    FileSystemError,
+    InvalidPathError,
+    PathExistsError,
+    PathIsDirectoryError,
+    PathNotDirectoryError,
+    PathNotFoundError,
+    PathPermissionError,
+    RemoteError,
+    UnreachableError,
+)
+from aioyarnmr.hdfs.failures import not_empty, path_error
+from aioyarnmr.http.connections import origin
+from aioyarnmr.http.replies import read_json
+from aioyarnmr.http.service import Service
+from aioyarnmr.http.session import Params
+
+T = TypeVar("T")
+
+# A Java exception, words in its message, and what they mean. The first row that fits decides.
+# The status tells nothing: a NameNode gives 403 for most of these, and HttpFS 500.
+_ERRORS: list[tuple[str, str, type[FileSystemError]]] = [
+    ("FileNotFoundException", "Path is not a file", PathIsDirectoryError),
+    ("FileNotFoundException", "", PathNotFoundError),
+    ("FileAlreadyExistsException", "", PathExistsError),
+    ("AlreadyBeingCreatedException", "", PathExistsError),
+    ("ParentNotDirectoryException", "", PathNotDirectoryError),
+    ("AccessControlException", "is not a directory", PathNotDirectoryError),
+    ("AccessControlException", "", PathPermissionError),
+    ("InvalidPathException", "", InvalidPathError),
+    ("PathComponentTooLongException", "", InvalidPathError),
+    ("NSQuotaExceededException", "", FileSystemError),
+    ("DSQuotaExceededException", "", FileSystemError),
+    ("MaxDirectoryItemsExceededException", "", FileSystemError),
+    ("SafeModeException", "", FileSystemError),
+    ("IOException", "", FileSystemError),
+]
+
+
+class DataNodeUnreachableError(UnreachableError):
+    """The NameNode answered, and the DataNode that it named did not."""
+
+
+def check_path(path: str) -> str:
+    """`path`, if HDFS can hold it."""
+    if re.search("[:\ud800-\udfff]", path):
+        raise path_error(InvalidPathError, path, "names on HDFS are UTF-8, with no colon")
+    return path
+
+
+def may_have_landed(error: Exception) -> bool:
+    """Whether a request that failed so may still have taken effect."""
+    if isinstance(error, RemoteError):
+        return not error.exception and error.status >= 500
+    return isinstance(error, UnreachableError) and not isinstance(
+        error.__cause__, httpx.ConnectError | httpx.ConnectTimeout
+    )
+
+
+@contextmanager
+def typed_errors(path: str) -> Iterator[None]:
+    """Turn Hadoop's exceptions about `path` into file errors."""
+    try:
+        yield
+    except RemoteError as error:
+        if error.exception == "PathIsNotEmptyDirectoryException":
+            raise not_empty(path) from error
+        for exception, words, kind in _ERRORS:
+            if error.exception == exception and words in error.detail:
+                plain = kind in (PathNotFoundError, PathExistsError, PathIsDirectoryError)
+                raise path_error(kind, path, "" if plain else error.detail) from error
+        raise
+
+
+class Operations:
+    """Sends operations to whichever NameNode is active."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self.rollbacks = service.session.connections.rollbacks
+
+    async def retrying(self, path: str, action: Callable[[str], Awaitable[T]]) -> T:
+        """Run `action` on a base URL, with failover and retries, and with typed errors."""
+        unreachable: DataNodeUnreachableError | None = None
+
+        async def attempt(base: str) -> T:
+            nonlocal unreachable
+            try:
+                return await action(base)
+            except DataNodeUnreachableError as error:
+                unreachable = error
+                raise
+
+        try:
+            with typed_errors(path):
+                return await self._service.call(attempt)
+        except UnreachableError as error:
+            # The service's own advice is about the NameNode, which is not at fault.
+            if unreachable and str(unreachable).rstrip(".") in str(error):
+                raise UnreachableError(str(unreachable)) from error
+            raise
+
+    async def send(
+        self,
+        base: str,
+        method: str,
+        op: str,
+        path: str,
+        params: Params | None = None,
+        *,
+        stream: bool = False,
+    ) -> httpx.Response:
+        """Send one operation, once."""
+        url = f"{base}/webhdfs/v1{quote(check_path(path))}"
+        query = {"op": op, **(params or {})}
+        return await self._service.session.send(method, url, params=query, stream=stream)
+
+    async def follow(
+        self,
+        redirect: httpx.Response,
+        content: bytes | AsyncIterable[bytes] | None = None,
+        length: int | None = None,
+        *,
+        stream: bool = False,
+    ) -> httpx.Response:
+        """Repeat a request where its reply points: at a DataNode, or at the gateway again."""
+        request = redirect.request
+        if not redirect.has_redirect_location:
+            raise unexpected(redirect)
+        url = urljoin(str(request.url), redirect.headers["Location"])
+        headers = {} if content is None else {"Content-Type": "application/octet-stream"}
+        if length is not None:
+            headers["Content-Length"] = str(length)
+        try:
+            return await self._service.session.send(
+                request.method, url, headers=headers, content=content, stream=stream
+            )
+        except UnreachableError as error:
+            named = httpx.URL(url)
+            if origin(named) == origin(request.url):
+                raise
+            address = named.netloc.decode()
+            raise DataNodeUnreachableError(
+                f"The NameNode sent us to the DataNode {address}, but there was {error}. If it "
+                f'has another address from here, pass Cluster(hosts={{"{address}": "host:port"}}).'
+            ) from error.__cause__
+
+    async def get(self, op: str, path: str, key: str, params: Params | None = None) -> Any:
+        """The member `key` of an operation's JSON reply."""
+        reply = await self.retrying(path, lambda base: self.send(base, "GET", op, path, params))
+        return await member(reply, key)
+
+    async def put(self, op: str, path: str, params: Params) -> None:
+        """Make a change that is safe to repeat."""
+        reply = await self.retrying(path, lambda base: self.send(base, "PUT", op, path, params))
+        if not await succeeded(reply):
+            raise path_error(FileSystemError, path, f"the server refused {op}")
+
+    async def change(
+        self,
+        method: str,
+        op: str,
+        path: str,
+        params: Params,
+        landed: Callable[[str], Awaitable[bool]],
+    ) -> bool:
+        """Make a change that is not safe to repeat. After a lost reply, `landed` is asked first."""
+        in_doubt = False
+
+        async def attempt(base: str) -> bool:
+            nonlocal in_doubt
+            if in_doubt and await landed(base):
+                return True
+            try:
+                done = await succeeded(await self.send(base, method, op, path, params))
+            except (RemoteError, UnreachableError) as error:
+                if may_have_landed(error):
+                    in_doubt = True
+                    raise
+                # The first try may have been slow, and have landed since it was asked about.
+                if not (in_doubt and await landed(base)):
+                    raise
+                return True
+            return done or (in_doubt and await landed(base))
+
+        return await self.retrying(path, attempt)
+
+    async def exists(self, base: str, path: str) -> bool:
+        """Ask one NameNode, once, whether `path` exists."""
+        try:
+            await self.send(base, "GET", "GETFILESTATUS", path)
+        except RemoteError as error:
+            if error.exception != "FileNotFoundException":
+                raise
+            return False
+        return True
+
+
+async def member(reply: httpx.Response, key: str) -> Any:
+    """The member `key` of a JSON reply."""
+    body = await read_json(reply)
+    if key not in body:
+        raise unexpected(reply)
+    return body[key]
+
+
+async def succeeded(reply: httpx.Response) -> bool:
+    """The verdict on a change, which Hadoop gives as a boolean or by saying nothing."""
+    return (reply.is_success and not reply.content) or bool(await member(reply, "boolean"))
+
+
+def unexpected(reply: httpx.Response) -> RemoteError:
+    """The error for a reply that WebHDFS would not give, such as a login page."""
+    return RemoteError(
+        f"{origin(reply.request.url)} answered {reply.request.url.params.get('op')} with "
+        f"{reply.status_code} {reply.headers.get('Content-Type', 'and no content')}, as WebHDFS "
+        "does not. Check the `webhdfs` address and the credentials.",
+        status=reply.status_code,
+    )

@@ -1,0 +1,169 @@
+"""File content over WebHDFS, and what to do when its connection breaks."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, aclosing, suppress
+from functools import partial
+
+import httpx
+
+from aioyarnmr.errors import RemoteError, UnreachableError
+from aioyarnmr.hdfs.failures import changed
+from aioyarnmr.hdfs.operations import Operations, may_have_landed, unexpected
+from aioyarnmr.hdfs.storage import Chunks, Stream
+from aioyarnmr.http.connections import unreachable_on_error
+from aioyarnmr.http.service import is_passing
+from aioyarnmr.http.session import Params
+from aioyarnmr.models.files import FileStatus
+
+
+class _FinalError(Exception):
+    """Carries its cause past the layers that would retry it or reword it."""
+
+
+async def read_whole(operations: Operations, path: str) -> bytes:
+    """A whole file. A read that breaks starts again."""
+    return (await operations.retrying(path, partial(_open, operations, path, {}))).content
+
+
+async def read(
+    operations: Operations,
+    file: FileStatus,
+    offset: int,
+    length: int | None,
+    stat: Callable[[str], Awaitable[FileStatus]],
+) -> Chunks:
+    """Part of a file. A read that breaks resumes, if the file is still the same."""
+    end = None if length is None else offset + length
+    # A file that is being written holds more than its status says, so this is only a minimum.
+    promised = file.length if end is None else min(end, file.length)
+    if length == 0 or offset >= max(file.length, 1):  # OPEN refuses to start at the end
+        return
+
+    async def start(replies: AsyncExitStack, base: str) -> tuple[bytes, AsyncIterator[bytes]]:
+        # The first chunk is part of the try: retries are bounded unless there is progress.
+        span = {"offset": offset, "length": None if end is None else end - offset}
+        reply = await _open(operations, file.path, span, base, stream=True)
+        replies.push_async_callback(reply.aclose)
+        chunks = await replies.enter_async_context(aclosing(_body(reply)))
+        first = await anext(chunks, b"")
+        if not first and offset < promised:
+            raise changed(file.path)
+        return first, chunks
+
+    while True:
+        async with AsyncExitStack() as replies:
+            chunk, chunks = await operations.retrying(file.path, partial(start, replies))
+            with suppress(UnreachableError):
+                while chunk:
+                    offset += len(chunk)
+                    yield chunk
+                    chunk = await anext(chunks, b"")
+                if offset >= promised:
+                    return
+        now = await stat(file.path)
+        if (now.file_id, now.modification_time) != (file.file_id, file.modification_time):
+            raise changed(file.path)
+        if offset in (end, now.length):
+            return
+
+
+async def write(
+    operations: Operations, path: str, content: bytes | Stream, overwrite: bool, params: Params
+) -> httpx.Response:
+    """Create a file, and return the redirect that was followed."""
+    if isinstance(content, bytes):
+        return await _write_bytes(operations, path, content, overwrite, params)
+    if not overwrite:
+        # Claim the name, so that what a broken try leaves under it is known to be ours.
+        await _write_bytes(operations, path, b"", False, params)
+    try:
+        return await _write_stream(operations, path, content, params)
+    except _FinalError as final:
+        error = final.args[0]
+    raise error
+
+
+async def _write_bytes(
+    operations: Operations, path: str, data: bytes, overwrite: bool, params: Params
+) -> httpx.Response:
+    in_doubt = False
+
+    async def is_ours(base: str) -> bool:
+        # A file that holds only the start of our data is from the broken try, or as good as.
+        if not await operations.exists(base, path):
+            return False
+        found = await _open(operations, path, {"length": len(data) + 1}, base)
+        return data.startswith(found.content)
+
+    async def attempt(base: str) -> httpx.Response:
+        nonlocal in_doubt
+        replace = overwrite or (in_doubt and await is_ours(base))
+        redirect = await operations.send(
+            base, "PUT", "CREATE", path, {**params, "overwrite": replace}
+        )
+        try:
+            _check_created(await operations.follow(redirect, data))
+        except (RemoteError, UnreachableError) as error:
+            in_doubt |= may_have_landed(error)
+            raise
+        return redirect
+
+    return await operations.retrying(path, attempt)
+
+
+async def _write_stream(
+    operations: Operations, path: str, stream: Stream, params: Params
+) -> httpx.Response:
+    started = False
+
+    async def body() -> Chunks:
+        nonlocal started
+        started = True
+        try:
+            async with aclosing(stream.open()) as chunks:
+                async for chunk in chunks:
+                    yield chunk
+        except Exception as error:
+            raise _FinalError(error) from error
+
+    async def attempt(base: str) -> httpx.Response:
+        redirect = await operations.send(base, "PUT", "CREATE", path, {**params, "overwrite": True})
+        try:
+            async with aclosing(body()) as chunks:
+                _check_created(await operations.follow(redirect, chunks, stream.length))
+        except (RemoteError, UnreachableError) as error:
+            if isinstance(error, UnreachableError) and may_have_landed(error):
+                # A DataNode that refuses a large body hangs up. One byte gets its reason.
+                with suppress(UnreachableError):
+                    await operations.follow(redirect, b"\0")
+            if started and not stream.repeatable and is_passing(error):
+                advice = "Its data came from an iterator, which cannot be read twice"
+                spent = UnreachableError(f"The write broke off. {advice}. {error}")
+                raise _FinalError(spent) from error
+            raise
+        return redirect
+
+    return await operations.retrying(path, attempt)
+
+
+def _check_created(reply: httpx.Response) -> None:
+    if reply.status_code != httpx.codes.CREATED:
+        raise unexpected(reply)
+
+
+async def _open(
+    operations: Operations, path: str, span: Params, base: str, *, stream: bool = False
+) -> httpx.Response:
+    reply = await operations.send(base, "GET", "OPEN", path, span, stream=stream)
+    if not reply.is_success:  # HttpFS gives the data at once
+        reply = await operations.follow(reply, stream=stream)
+    if not reply.is_success or reply.headers.get("Content-Type", "").startswith("text/html"):
+        await reply.aclose()
+        raise unexpected(reply)
+    return reply
+
+
+async def _body(reply: httpx.Response) -> Chunks:
+    with unreachable_on_error(reply.request.url):
+        async for chunk in reply.aiter_bytes():
+            yield chunk

@@ -1,0 +1,199 @@
+"""Writing files and folders so that a name never stands for half of its content."""
+
+import posixpath
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+from aioyarnmr.concurrency import Rollbacks, map_bounded
+from aioyarnmr.errors import (
+    FileSystemError,
+    PathExistsError,
+    PathIsDirectoryError,
+    PathNotDirectoryError,
+    PathNotFoundError,
+)
+from aioyarnmr.hdfs.failures import path_error
+from aioyarnmr.hdfs.local import LocalStorage
+from aioyarnmr.hdfs.paths import temporary_beside
+from aioyarnmr.hdfs.storage import CHUNK, PARALLEL, Chunks, Storage, Stream, coalesce, find, walk
+from aioyarnmr.models.files import FileStatus
+
+Progress = Callable[[int, int], object]
+Write = Callable[[str, bytes | Stream], Awaitable[None]]
+
+
+def content_from(data: bytes | AsyncIterable[bytes]) -> bytes | Stream:
+    """What a user gave, in the form that a `Storage` writes."""
+    if isinstance(data, AsyncIterable):
+        return Stream(partial(coalesce, data), repeatable=False)
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise TypeError(f"Give bytes or an async iterable of bytes, not {type(data).__name__}.")
+    view = memoryview(data).cast("B")
+
+    async def chunks() -> Chunks:
+        for start in range(0, len(view), CHUNK):
+            yield bytes(view[start : start + CHUNK])
+
+    return bytes(data) if len(view) <= CHUNK else Stream(chunks, len(view))
+
+
+async def content_of(storage: Storage, file: FileStatus) -> bytes | Stream:
+    """A file's content: whole if it is small, which saves round trips."""
+    if file.length <= CHUNK:
+        return await storage.read_bytes(file.path)
+    return Stream(partial(storage.read, file), file.length)
+
+
+async def make_parent(storage: Storage, path: str) -> None:
+    """Make the folder that `path` is to be in."""
+    parent = posixpath.dirname(path)
+    try:
+        await storage.mkdir(parent)
+    except PathExistsError as error:
+        raise path_error(PathNotDirectoryError, path, parent) from error
+
+
+async def create(
+    storage: Storage,
+    path: str,
+    content: bytes | Stream,
+    *,
+    overwrite: bool,
+    permission: int | None,
+    replication: int | None,
+) -> None:
+    """Write straight to `path`, and make its folder if need be."""
+    write = partial(
+        storage.create, overwrite=overwrite, permission=permission, replication=replication
+    )
+    if isinstance(content, bytes):
+        try:
+            return await write(path, content)
+        except PathNotFoundError:
+            pass
+    await make_parent(storage, path)
+    await write(path, content)
+
+
+@dataclass
+class Transfer:
+    """One write to `storage`: of given content, or of a copy of a file or folder."""
+
+    storage: Storage
+    rollbacks: Rollbacks
+    overwrite: bool
+    replication: int | None = None
+    progress: Progress | None = None
+    _done: int = 0
+    _total: int = 0
+
+    async def write(self, path: str, content: bytes | Stream) -> None:
+        """Write one file under a temporary name, then rename it."""
+        # The rename refuses a name that is taken; asking first only saves sending much in vain.
+        ask_first = self.overwrite or isinstance(content, Stream)
+        old = await self._replaceable(path, is_dir=False) if ask_first else None
+        async with self._temporary(path, overwrite=self.overwrite) as temporary:
+            await create(
+                self.storage,
+                temporary,
+                content,
+                overwrite=True,
+                permission=old.permission & 0o777 if old else None,
+                replication=self.replication,
+            )
+
+    async def copy(self, source: Storage, path: str, target: str) -> None:
+        """Copy a file or a folder from `source`."""
+        top = await source.stat(path)
+        if not top.is_dir:
+            self._total = top.length
+            return await self._copy_file(source, top, target, self.write)
+        merging = await self._replaceable(target, is_dir=True)
+        start = len(path.rstrip("/"))
+        files, folders = [], []
+        async for status in walk(source, path):
+            if status.is_dir:
+                folders.append(status.path[start:])
+            else:
+                files.append(status)
+                self._total += status.length
+
+        async def fill(root: str, write: Write) -> None:
+            await map_bounded(lambda name: self.storage.mkdir(root + name), folders)
+            await map_bounded(
+                lambda file: self._copy_file(source, file, root + file.path[start:], write),
+                files,
+                PARALLEL,
+            )
+
+        if merging:
+            root = target.rstrip("/")
+            await map_bounded(lambda name: self._check_inside(root + name), folders)
+            return await fill(root, self.write)
+        # Only a local disk may take two names for one, and it must then refuse the second.
+        overwrite = not isinstance(self.storage, LocalStorage)
+        async with self._temporary(target, overwrite=False) as temporary:
+            await self.storage.mkdir(temporary)
+            await fill(
+                temporary,
+                partial(self.storage.create, overwrite=overwrite, replication=self.replication),
+            )
+
+    async def _copy_file(self, source: Storage, file: FileStatus, path: str, write: Write) -> None:
+        content = await content_of(source, file)
+        reported = 0
+
+        def report(position: int) -> None:
+            # A retry starts the file again, and the count must not go back or run over.
+            nonlocal reported
+            step = max(0, min(position, file.length) - reported)
+            reported += step
+            self._done += step
+            if self.progress and (step or not self._total):
+                self.progress(self._done, self._total)
+
+        async def counted(stream: Stream) -> Chunks:
+            position = 0
+            async with aclosing(stream.open()) as chunks:
+                async for chunk in chunks:
+                    yield chunk
+                    position += len(chunk)
+                    report(position)
+
+        if self.progress and isinstance(content, Stream):
+            content = replace(content, open=partial(counted, content))
+        await write(path, content)
+        report(file.length)
+
+    async def _replaceable(self, path: str, *, is_dir: bool) -> FileStatus | None:
+        """What is at `path` now. Raises if it must stay."""
+        old = await find(self.storage, path)
+        if old and not self.overwrite:
+            raise path_error(PathExistsError, path, "overwrite=True was not given")
+        if old and old.is_dir != is_dir:
+            raise path_error(PathIsDirectoryError if old.is_dir else PathNotDirectoryError, path)
+        return old
+
+    async def _check_inside(self, folder: str) -> None:
+        old = await self._replaceable(folder, is_dir=True)
+        if old and old.is_link:
+            raise path_error(PathExistsError, folder, "a link, which may lead out of the target")
+
+    @asynccontextmanager
+    async def _temporary(self, path: str, *, overwrite: bool) -> AsyncIterator[str]:
+        """A name to write to, which becomes `path` on success and is removed on failure."""
+        temporary = temporary_beside(path)
+
+        async def remove() -> None:
+            if await find(self.storage, temporary):
+                await self.storage.delete(temporary, recursive=True)
+
+        async with self.rollbacks.on_failure(f"remove {temporary}", remove):
+            try:
+                yield temporary
+                await self.storage.rename(temporary, path, overwrite=overwrite)
+            except FileSystemError as error:
+                error.args = (str(error).replace(temporary, path),)
+                raise

@@ -1,0 +1,242 @@
+"""HDFS through WebHDFS: a NameNode, a Router or HttpFS."""
+
+import posixpath
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from operator import attrgetter
+from typing import Any
+
+from aioyarnmr.errors import ConfigurationError, PathNotDirectoryError, RemoteError
+from aioyarnmr.hdfs import streams
+from aioyarnmr.hdfs.operations import Operations
+from aioyarnmr.hdfs.renaming import Renamer
+from aioyarnmr.hdfs.storage import Chunks, Stream
+from aioyarnmr.http.service import Service
+from aioyarnmr.http.session import Params
+from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
+
+RPC_PORT = 8020
+UMASK = "fs.permissions.umask-mode"
+
+
+class WebHdfs:
+    """`Storage` on HDFS."""
+
+    def __init__(
+        self, service: Service, get_conf: Callable[[], Awaitable[Mapping[str, str]]]
+    ) -> None:
+        self._session = service.session
+        self._get_conf = get_conf
+        self._operations = Operations(service)
+        self._renamer = Renamer(self._operations, self)
+        self._unknown_operations: set[str] = set()
+
+    async def uri(self) -> str:
+        default = (await self._get_conf()).get("fs.defaultFS", "").strip()
+        if uri := re.match(r"hdfs://([^/]+)", default, re.IGNORECASE):
+            return f"hdfs://{uri[1]}"
+        raise ConfigurationError(
+            f"fs.defaultFS is {default!r}, and HDFS's own address is needed. Set it in the "
+            "Cluster's `conf`, to hdfs://<NameNode's host>:<RPC port> or hdfs://<nameservice>."
+        )
+
+    async def owns(self, scheme: str, authority: str) -> bool:
+        if scheme != "hdfs" or not authority:
+            return scheme == "hdfs"
+        conf = await self._get_conf()
+        ours = (await self.uri()).removeprefix("hdfs://")
+        names = re.findall(r"[^,\s]+", conf.get(f"dfs.ha.namenodes.{ours}", ""))
+        members = [conf.get(f"dfs.namenode.rpc-address.{ours}.{name}", "") for name in names]
+        default_port = f":{RPC_PORT}"
+        return authority.removesuffix(default_port) in {
+            address.strip().lower().removesuffix(default_port) for address in [ours, *members]
+        }
+
+    async def working_directory(self) -> str:
+        prefix = (await self._get_conf()).get("dfs.user.home.dir.prefix", "/user")
+        return posixpath.join("/", prefix.strip(), self._session.user)
+
+    async def stat(self, path: str) -> FileStatus:
+        return _status(path, await self._operations.get("GETFILESTATUS", path, "FileStatus"))
+
+    async def listdir(self, path: str) -> list[FileStatus]:
+        entries: list[FileStatus] = []
+        more = True
+        while more:
+            after = {"startafter": entries[-1].name if entries else None}
+            page = await self._get_if_known("LISTSTATUS_BATCH", path, "DirectoryListing", after)
+            if page is None:
+                entries, more = [], False
+                listing = await self._operations.get("LISTSTATUS", path, "FileStatuses")
+            else:
+                listing = page["partialListing"]["FileStatuses"]
+                more = bool(page["remainingEntries"] and listing["FileStatus"])
+            entries += (_entry(path, fields) for fields in listing["FileStatus"])
+        # HDFS orders names by signed bytes, which puts accents first.
+        return sorted(entries, key=attrgetter("path"))
+
+    async def mkdir(self, path: str, permission: int | None = None) -> None:
+        await self._operations.put("MKDIRS", path, await self._mode(permission, 0o777))
+
+    async def rename(self, source: str, target: str, *, overwrite: bool = False) -> None:
+        await self._renamer.rename(source, target, overwrite)
+
+    async def delete(self, path: str, *, recursive: bool) -> bool:
+        async def landed(base: str) -> bool:
+            return not await self._operations.exists(base, path)
+
+        try:
+            params = {"recursive": recursive}
+            return await self._operations.change("DELETE", "DELETE", path, params, landed)
+        except PathNotDirectoryError:
+            return False
+
+    async def create(
+        self,
+        path: str,
+        content: bytes | Stream,
+        *,
+        overwrite: bool,
+        permission: int | None = None,
+        replication: int | None = None,
+    ) -> None:
+        # Parents made by CREATE would ignore the umask, and could bring back a removed folder.
+        params = {"createparent": False, "replication": replication}
+        mode = await self._mode(permission, 0o666)
+        redirect = await streams.write(self._operations, path, content, overwrite, params | mode)
+        if "namenoderpcaddress=" in redirect.headers["Location"]:
+            self._renamer.exact = True
+
+    async def read_bytes(self, path: str) -> bytes:
+        return await streams.read_whole(self._operations, path)
+
+    def read(self, file: FileStatus, offset: int = 0, length: int | None = None) -> Chunks:
+        return streams.read(self._operations, file, offset, length, self.stat)
+
+    async def get_block_locations(self, path: str) -> list[BlockLocation]:
+        if public := await self._get_if_known("GETFILEBLOCKLOCATIONS", path, "BlockLocations"):
+            return [
+                BlockLocation(
+                    block["offset"],
+                    block["length"],
+                    tuple(block["hosts"]),
+                    tuple(block["topologyPaths"]),
+                )
+                for block in public["BlockLocation"]
+            ]
+        private = await self._get_if_known("GET_BLOCK_LOCATIONS", path, "LocatedBlocks")
+        return [_located(block) for block in private["locatedBlocks"]] if private else []
+
+    async def set_permission(self, path: str, permission: int) -> None:
+        await self._operations.put("SETPERMISSION", path, _exact_mode(permission))
+
+    async def set_replicated(self, path: str) -> None:
+        try:
+            await self._operations.put("SETECPOLICY", path, {"ecpolicy": "replication"})
+        except RemoteError as error:
+            if not _is_unknown_operation(error):
+                raise
+
+    async def content_summary(self, path: str) -> ContentSummary:
+        fields = await self._operations.get("GETCONTENTSUMMARY", path, "ContentSummary")
+        return ContentSummary(
+            length=fields["length"],
+            file_count=fields["fileCount"],
+            directory_count=fields["directoryCount"],
+            space_consumed=fields["spaceConsumed"],
+            quota=fields["quota"] if fields["quota"] >= 0 else None,
+            space_quota=fields["spaceQuota"] if fields["spaceQuota"] >= 0 else None,
+        )
+
+    async def get_trash_root(self, path: str) -> str:
+        return str(await self._operations.get("GETTRASHROOT", path, "Path"))
+
+    async def _get_if_known(
+        self, op: str, path: str, key: str, params: Params | None = None
+    ) -> Any:
+        """The reply, or `None` from a server that lacks the operation, which is not asked again."""
+        if op not in self._unknown_operations:
+            try:
+                return await self._operations.get(op, path, key, params)
+            except RemoteError as error:
+                if not _is_unknown_operation(error):
+                    raise
+                self._unknown_operations.add(op)
+        return None
+
+    async def _mode(self, permission: int | None, widest: int) -> dict[str, str]:
+        """The server applies no umask. Under a default ACL it uses the unmasked mode."""
+        if permission is not None:
+            return _exact_mode(permission)
+        allowed = _allowed_by((await self._get_conf()).get(UMASK, "022"))
+        return {"permission": f"{widest & allowed:o}", "unmaskedpermission": f"{widest:o}"}
+
+
+def _exact_mode(permission: int) -> dict[str, str]:
+    if not 0 <= permission <= 0o1777:
+        raise ValueError(f"{permission} is not a mode on HDFS. Write it in octal, such as 0o755.")
+    return {"permission": f"{permission:o}"}
+
+
+def _allowed_by(umask: str) -> int:
+    """The bits that a umask lets through. Hadoop takes `027` and `u=rwx,g=rx,o=`."""
+    if re.fullmatch(r"\s*[0-7]{1,4}\s*", umask):
+        return ~int(umask, 8)
+    allowed = 0
+    for clause in umask.split(","):
+        parts = re.fullmatch(r"([ugoa]*)([-+=])([rwx]*)", clause.strip())
+        if not parts:
+            raise ConfigurationError(f"{UMASK} is {umask!r}. Use the form 022 or u=rwx,g=rx,o=.")
+        who, sign, what = parts.groups()
+        classes = sum(7 << 3 * "ogu".index(each) for each in set((who or "a").replace("a", "ugo")))
+        bits = classes & sum(0o111 << "xwr".index(each) for each in set(what))
+        allowed &= ~(classes if sign == "=" else bits)
+        allowed |= 0 if sign == "-" else bits
+    return allowed
+
+
+def _is_unknown_operation(error: RemoteError) -> bool:
+    # Each kind of server has its own way to say so, and an old HttpFS gives a bare 400.
+    return (
+        error.exception in ("UnsupportedOperationException", "QueryParamException")
+        or (error.exception == "IllegalArgumentException" and "enum constant" in error.detail)
+        or 'parameter "op"' in error.detail
+        or (error.status == 400 and not error.exception)
+    )
+
+
+def _entry(folder: str, fields: dict[str, Any]) -> FileStatus:
+    name = fields["pathSuffix"]
+    # A download would follow such a name out of its folder.
+    if "/" in name or name in (".", "..") or (not name and fields["type"] == "DIRECTORY"):
+        raise RemoteError(
+            f"The listing of {folder} holds the impossible name {name!r}.", status=200
+        )
+    return _status(f"{folder.rstrip('/')}/{name}" if name else folder, fields)
+
+
+def _status(path: str, fields: dict[str, Any]) -> FileStatus:
+    return FileStatus(
+        path=path,
+        is_dir=fields["type"] == "DIRECTORY",
+        length=fields["length"],
+        modification_time=fields["modificationTime"],
+        block_size=fields["blockSize"],
+        owner=fields["owner"],
+        group=fields["group"],
+        permission=int(fields["permission"], 8),
+        replication=fields["replication"],
+        file_id=fields.get("fileId", 0),
+        encrypted=fields.get("encBit", False),
+        erasure_coded=fields.get("ecBit", False),
+    )
+
+
+def _located(block: dict[str, Any]) -> BlockLocation:
+    nodes = block["locations"]
+    return BlockLocation(
+        block["startOffset"],
+        block["block"]["numBytes"],
+        tuple(node["hostName"] for node in nodes),
+        tuple(f"{node['networkLocation']}/{node['ipAddr']}:{node['xferPort']}" for node in nodes),
+    )
