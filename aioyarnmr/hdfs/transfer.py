@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -69,10 +69,9 @@ async def create(
         storage.create, overwrite=overwrite, permission=permission, replication=replication
     )
     if isinstance(content, bytes):
-        try:
-            return await write(path, content)
-        except PathNotFoundError:
-            pass
+        with suppress(PathNotFoundError):
+            await write(path, content)
+            return
     await make_parent(storage, path)
     await write(path, content)
 
@@ -107,9 +106,13 @@ class Transfer:
     async def copy(self, source: Storage, path: str, target: str) -> None:
         """Copy a file or a folder from `source`."""
         top = await source.stat(path)
-        if not top.is_dir:
+        if top.is_dir:
+            await self._copy_folder(source, path, target)
+        else:
             self._total = top.length
-            return await self._copy_file(source, top, target, self.write)
+            await self._copy_file(source, top, target, self.write)
+
+    async def _copy_folder(self, source: Storage, path: str, target: str) -> None:
         merging = await self._replaceable(target, is_dir=True)
         start = len(path.rstrip("/"))
         files, folders = [], []
@@ -131,7 +134,8 @@ class Transfer:
         if merging:
             root = target.rstrip("/")
             await map_bounded(lambda name: self._check_inside(root + name), folders)
-            return await fill(root, self.write)
+            await fill(root, self.write)
+            return
         # Only a local disk may take two names for one, and it must then refuse the second.
         overwrite = not isinstance(self.storage, LocalStorage)
         async with self._temporary(target, overwrite=False) as temporary:
