@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 
@@ -31,5 +32,5 @@ class PythonSettings:
     """The interpreter on the nodes: a program name or a path, inside `python_archive` if there is
     one. By default, the node's closest match for this Python."""
 
-    python_archive: str | None = None
+    python_archive: str | Path | None = None
     """A packed environment (conda-pack, venv-pack) whose interpreter runs the tasks."""

@@ -1,0 +1,119 @@
+"""Turns a job's Python callables into Streaming settings, commands and files."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from aioyarnmr.errors import JobDefinitionError
+from aioyarnmr.models.python_settings import PythonSettings
+from aioyarnmr.python.launching import ENVIRONMENT_LINK, PROGRAM_LINK, client_python, launch_command
+from aioyarnmr.python.roles import describe_role
+from aioyarnmr.python.runtime.spec import JobSpec
+
+_IO = "org.apache.hadoop.streaming.io."
+_TYPES = "org.apache.hadoop.io."
+_UNPACKED_BY_YARN = (".tar.gz", ".tgz", ".tar", ".zip")
+
+# Output lines are written as they are: read as a key and a value, one with no tab would gain one.
+_MAP_ONLY = {
+    "stream.map.output.reader.class": _IO + "KeyOnlyTextOutputReader",
+    "mapreduce.map.output.key.class": _TYPES + "Text",
+    "mapreduce.map.output.value.class": _TYPES + "NullWritable",
+}
+_WITH_REDUCES = {
+    "stream.map.output.reader.class": _IO + "RawBytesOutputReader",
+    "mapreduce.map.output.key.class": _TYPES + "BytesWritable",
+    "mapreduce.map.output.value.class": _TYPES + "BytesWritable",
+    "mapred.partitioner.class": "org.apache.hadoop.mapred.lib.BinaryPartitioner",
+    "mapreduce.partition.binarypartitioner.left.offset": "-4",
+    "mapreduce.partition.binarypartitioner.right.offset": "-1",
+    "stream.reduce.input.writer.class": _IO + "RawBytesInputWriter",
+    "stream.reduce.output.reader.class": _IO + "KeyOnlyTextOutputReader",
+}
+
+
+@dataclass(frozen=True)
+class PackedTasks:
+    """All that Hadoop Streaming needs to run a job's Python callables."""
+
+    conf: dict[str, str]
+    map_command: str
+    """A bash command line."""
+    reduce_command: str | None
+    files: dict[str, bytes] = field(repr=False)
+    """The content of files in the task's working directory, by name."""
+    archives: list[str]
+    """Each as `path#link`."""
+
+
+def pack(
+    mapper: Callable[..., Any] | None,
+    combiner: Callable[..., Any] | None,
+    reducer: Callable[..., Any] | None,
+    settings: PythonSettings,
+    *,
+    num_reduce_tasks: int,
+) -> PackedTasks:
+    """Pack the callables as they are now. It reads source files, so call it in a thread.
+
+    Raises:
+        JobDefinitionError: A callable or a setting cannot work.
+        LimitError: The callables or their modules are too large.
+    """
+    # Most programs that import this package never pack, and cloudpickle is slow to import.
+    from aioyarnmr.python.modules import read_modules
+    from aioyarnmr.python.pickling import pickle_roles
+    from aioyarnmr.python.program import build_program
+
+    archives = _archives(settings)
+    map_only = num_reduce_tasks == 0
+    functions = {"mapper": mapper, "combiner": combiner, "reducer": reducer}
+    roles = {
+        name: describe_role(name, function, settings.read_as)
+        for name, function in functions.items()
+        if function is not None
+    }
+    code, code_by_value, used_modules = pickle_roles(roles)
+    spec = JobSpec(
+        client_version=sys.version_info[:2],
+        client_python=client_python(),
+        code=code,
+        code_by_value=code_by_value,
+        module_files=read_modules(used_modules, settings.modules),
+        read_as=settings.read_as,
+        write_as=settings.write_as,
+        decode_errors=settings.decode_errors,
+        secondary_sort=settings.secondary_sort,
+        map_only=map_only,
+    )
+    conf = {
+        **(_MAP_ONLY if map_only else _WITH_REDUCES),
+        "mapreduce.job.output.key.class": _TYPES + "Text",
+        "mapreduce.job.output.value.class": _TYPES + "NullWritable",
+        "aioyarnmr.output.format": settings.write_as,
+    }
+    if settings.read_as == "bytes":
+        conf["textinputformat.record.delimiter"] = "\n"  # or a CR would end a line, and be lost
+
+    def command(phase: str) -> str:
+        return launch_command(phase, settings.python, in_archive=bool(archives))
+
+    return PackedTasks(
+        conf=conf,
+        map_command=command("map"),
+        reduce_command=None if map_only else command("reduce"),
+        files={PROGRAM_LINK: build_program(spec)},
+        archives=archives,
+    )
+
+
+def _archives(settings: PythonSettings) -> list[str]:
+    if settings.python_archive is None:
+        return []
+    if not str(settings.python_archive).lower().endswith(_UNPACKED_BY_YARN):
+        raise JobDefinitionError(
+            f"python_archive is {str(settings.python_archive)!r}, but YARN unpacks only "
+            f"{', '.join(_UNPACKED_BY_YARN)}. Make one with conda-pack or venv-pack."
+        )
+    return [f"{settings.python_archive}#{ENVIRONMENT_LINK}"]

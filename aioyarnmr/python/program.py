@@ -1,0 +1,50 @@
+"""Builds the one zip that a task runs: the runtime, cloudpickle and the job."""
+
+import functools
+import importlib.util
+import io
+import marshal
+import pickle
+import zipfile
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+
+import cloudpickle
+
+from aioyarnmr.python import runtime
+from aioyarnmr.python.runtime.spec import JobSpec
+
+_SPEC_FILE = "job.pickle"
+_MAIN = f"""\
+if __name__ == "__main__":
+    __import__("aioyarnmr_runtime.main").main.main(__loader__.get_data("{_SPEC_FILE}"))
+"""
+# A node of the same version uses the bytecode unchecked; any other passes over it to the source.
+_PYC_HEADER = importlib.util.MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
+
+
+def build_program(spec: JobSpec) -> bytes:
+    by_value = spec.code_by_value and tuple(spec.code_by_value)
+    plain = {**spec._asdict(), "code": tuple(spec.code), "code_by_value": by_value}
+    file = io.BytesIO(_common_part())
+    with zipfile.ZipFile(file, "a") as archive:
+        _add(archive, _SPEC_FILE, pickle.dumps(plain, protocol=5))
+    return file.getvalue()
+
+
+@functools.cache
+def _common_part() -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        _add(archive, "__main__.py", _MAIN.encode())
+        for name, package in (("aioyarnmr_runtime", runtime), ("cloudpickle", cloudpickle)):
+            for path in sorted(Path(package.__path__[0]).glob("*.py")):
+                code = SourceFileLoader(name, str(path)).get_code(name)
+                _add(archive, f"{name}/{path.name}", path.read_bytes())
+                _add(archive, f"{name}/{path.name}c", _PYC_HEADER + marshal.dumps(code))
+    return file.getvalue()
+
+
+def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
+    # With no date on its entries, the same job gives the same bytes.
+    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)

@@ -1,0 +1,20 @@
+"""The program that runs a job's Python functions on a node, under Hadoop Streaming.
+
+It travels in one zip as the package `aioyarnmr_runtime`, so its imports are relative. It needs
+Python 3.8, the standard library and the cloudpickle that is zipped with it.
+
+    python aioyarnmr-tasks.pyz map|reduce
+
+    task                  stdin                    stdout
+    map                   lines that end in LF     records
+    map, with no reduces  lines that end in LF     lines of output
+    reduce                records, sorted by key   lines of output
+
+A record is Streaming's `rawbytes`: a key and a value, each after its length as a big-endian i32.
+Keys sort as unsigned bytes, and their last four bytes choose the partition.
+
+Stderr carries Streaming's `reporter:` lines and all that the user's code prints. A failure ends it
+with a traceback and the line `aioyarnmr:failure:<json>`, and the exit code is 1.
+
+The job's configuration is read from the environment, where Streaming puts it.
+"""

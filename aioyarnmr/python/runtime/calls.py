@@ -1,0 +1,44 @@
+"""Calls the user's functions, and checks that they give pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any, Callable
+
+from .failures import TaskError, UnfitError, excerpt, type_name
+from .spec import Role
+from .task import Task
+
+
+def bind(role: Role, task: Task) -> Callable[..., Iterable[Any]]:
+    """The role's function, given its task, and sure to return something to loop over."""
+    function = partial(role.function, task=task) if role.takes_task else role.function
+    if role.is_generator:
+        return function
+
+    # A generator, so that a StopIteration in the function is an error, not the end of the input.
+    def call(*arguments: object) -> Iterator[Any]:
+        result = function(*arguments)
+        if type(result) is not list:
+            if result is None:
+                return
+            if isinstance(result, (str, bytes, Mapping)) or not isinstance(result, Iterable):
+                raise TaskError(
+                    f"{role.label} returned {excerpt(result)}, of type {type_name(result)}. "
+                    "It must yield (key, value) pairs, or return a list of them."
+                )
+        yield from result
+
+    return call
+
+
+def as_pair(item: object) -> tuple[Any, Any]:
+    """The slow path for all but a tuple of two: a string of two letters would unpack too."""
+    if isinstance(item, (tuple, list)) and len(item) == 2:
+        return item[0], item[1]
+    raise UnfitError(f"{excerpt(item)}, which is not a (key, value) pair")
+
+
+def blame(label: str, error: UnfitError) -> TaskError:
+    return TaskError(f"{label} yielded {error}.")

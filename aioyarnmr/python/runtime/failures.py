@@ -1,0 +1,68 @@
+"""How a task says why it failed: once for people, once for the client."""
+
+from __future__ import annotations
+
+import json
+import platform
+import sys
+
+from .environment import ATTEMPT_ID, INPUT_FILE, configured
+
+FAILURE_PREFIX = "aioyarnmr:failure:"
+_MAX_MESSAGE = 2_000
+_MAX_TRACEBACK = 12_000
+
+
+class TaskError(Exception):
+    """A failure that the runtime explains in its own words."""
+
+    def __init__(self, message: str, kind: str = "exception") -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class UnfitError(ValueError):
+    """A function gave something that is no pair, or that cannot be sent or written."""
+
+
+def type_name(value: object) -> str:
+    kind = type(value)
+    return kind.__name__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__name__}"
+
+
+def excerpt(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def this_python() -> str:
+    return f"Python {platform.python_version()} ({sys.executable} on {platform.node()})"
+
+
+def describe_failure(error: BaseException, client_python: str) -> str:
+    """The traceback, and the line that the client reads."""
+    import traceback
+
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
+        frames = frames.tb_next
+    text = "".join(traceback.format_exception(type(error), error, frames))
+    kind, message = "exception", "".join(traceback.format_exception_only(type(error), error))
+    if isinstance(error, TaskError):
+        kind, message = error.kind, str(error)
+        text = text.replace(f"{__name__}.", "")
+    elif isinstance(error, ImportError):
+        kind = "import"
+        message = (
+            f"{message.strip()}. The task ran under {this_python()}; the job came from "
+            f"{client_python}. Install the package on the nodes, bring it in python_archive=, "
+            "or, if it is pure Python, name it in modules=."
+        )
+    report = {
+        "kind": kind,
+        "message": message.strip()[:_MAX_MESSAGE],
+        "traceback": text[-_MAX_TRACEBACK:],
+        "input_file": configured(INPUT_FILE),
+        "attempt": configured(ATTEMPT_ID),
+    }
+    return f"\n{text}{FAILURE_PREFIX}{json.dumps(report)}\n"

@@ -1,0 +1,77 @@
+"""The canonical bytes of a key: the same for equal keys, and sorted as Python sorts keys.
+
+No key's bytes begin another's, so they may be joined or followed by anything.
+"""
+
+from __future__ import annotations
+
+from math import floor, inf
+from struct import Struct
+from typing import Any, Callable
+
+from .failures import UnfitError, excerpt, type_name
+
+# The first byte. Zero ends a tuple, so a shorter tuple sorts first.
+_NONE = b"\x01"
+_MINUS_INFINITY = b"\x02"
+_HUGE_NEGATIVE = b"\x03"
+_NUMBER = 0x04
+_HUGE_POSITIVE = b"\x05"
+_INFINITY = b"\x06"
+_STRING = b"\x07%b\0\0"
+_BYTES = b"\x08%b\0\0"
+_TUPLE = b"\x09%b\0"
+
+_BIAS = 1 << 63
+_INVERT = bytes(range(255, -1, -1))
+_pack_whole_part = Struct(">BQ?").pack  # the flag says that a fraction follows
+_pack_double = Struct(">d").pack
+
+
+def encode_key(key: object) -> bytes:
+    """Raises `UnfitError` for NaN, and for any type that a key may not have."""
+    if type(key) is str:
+        return _STRING % key.encode("utf-8", "surrogatepass").replace(b"\0", b"\0\xff")
+    return _ENCODERS.get(type(key), _other)(key)
+
+
+def _integer(key: int) -> bytes:
+    if -_BIAS <= key < _BIAS:
+        return _pack_whole_part(_NUMBER, key + _BIAS, False)
+    size = (key.bit_length() + 7) // 8
+    magnitude = size.to_bytes(8, "big") + abs(key).to_bytes(size, "big")
+    return _HUGE_POSITIVE + magnitude if key > 0 else _HUGE_NEGATIVE + magnitude.translate(_INVERT)
+
+
+def _float(key: float) -> bytes:
+    if key.is_integer():
+        return _integer(int(key))
+    if key != key:
+        raise UnfitError("NaN in a key, where it would equal nothing; use None instead")
+    if abs(key) == inf:
+        return _INFINITY if key > 0 else _MINUS_INFINITY
+    bits = _pack_double(key) if key > 0 else _pack_double(-key).translate(_INVERT)
+    return _pack_whole_part(_NUMBER, floor(key) + _BIAS, True) + bits
+
+
+def _tuple(key: tuple[object, ...]) -> bytes:
+    return _TUPLE % b"".join(map(encode_key, key))
+
+
+def _other(key: object) -> bytes:
+    if isinstance(key, tuple) and type(key).__eq__ is tuple.__eq__:  # a named tuple
+        return _tuple(key)
+    raise UnfitError(
+        f"a key that holds {excerpt(key)}, of type {type_name(key)}. "
+        "A key is None, a bool, int, float, str or bytes, or a tuple of these"
+    )
+
+
+_ENCODERS: dict[type, Callable[[Any], bytes]] = {
+    type(None): lambda _: _NONE,
+    bool: _integer,
+    int: _integer,
+    float: _float,
+    bytes: lambda key: _BYTES % key.replace(b"\0", b"\0\xff"),
+    tuple: _tuple,
+}

@@ -1,0 +1,84 @@
+import enum
+import io
+from collections import namedtuple
+from decimal import Decimal
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from aioyarnmr.python.runtime.failures import UnfitError
+from aioyarnmr.python.runtime.keys import encode_key
+from aioyarnmr.python.runtime.pairs import format_pair, parse_pair
+from aioyarnmr.python.runtime.shuffle import Shuffler, read_groups
+
+quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+edges = [
+    sign * (2**bits + step) for sign in (1, -1) for bits in (53, 63, 64, 72) for step in (-1, 0, 1)
+]
+numbers = (
+    st.booleans()
+    | st.integers(-2, 2)
+    | st.integers()
+    | st.floats(allow_nan=False)
+    | st.sampled_from([*edges, *map(float, edges), -0.0, -1.5, -1.25, 1.25, 1.5, 10**400])
+)
+texts = st.text(st.sampled_from("\0\1\ta\xff\ud800\udc00\uffff\U00010000"), max_size=3) | st.text()
+blobs = st.lists(st.sampled_from([0, 1, 255]), max_size=3).map(bytes)
+keys = st.recursive(
+    st.none() | numbers | texts | blobs,
+    lambda parts: st.lists(parts, max_size=3).map(tuple),
+    max_leaves=5,
+)
+
+
+def python_order(key):
+    if key is None:
+        return (0,)
+    if isinstance(key, tuple):
+        return 4, [python_order(part) for part in key]
+    return {str: 2, bytes: 3}.get(type(key), 1), key
+
+
+@quick
+@given(st.lists(keys, max_size=8) | st.lists(numbers) | st.lists(texts) | st.lists(blobs))
+@example([10, -2, 1, 1.0, True, (1,), (1.0,), (True, None), ("a", "b"), ("a\0",), ((),), ()])
+def test_bytes_compare_as_their_keys_do_whatever_follows_them(some):
+    for a in some:
+        for b in some:
+            assert (encode_key(a) == encode_key(b)) == (a == b)
+            before = encode_key(a) + b"\xff" * 4 < encode_key(b) + b"\0" * 4
+            assert before == (python_order(a) < python_order(b))
+
+
+@quick
+@given(keys)
+def test_a_key_comes_through_the_shuffle_and_the_output_with_its_types(key):
+    stream = io.BytesIO()
+    Shuffler(stream, combiner=None, combiner_label="", secondary_sort=False).shuffle(
+        iter([(key, 0)])
+    )
+    stream.seek(0)
+    [(shuffled, _)] = read_groups(stream, secondary_sort=False)
+    assert repr(shuffled) == repr(parse_pair(format_pair(key, 0))[0]) == repr(key)
+
+
+def test_a_named_tuple_is_a_tuple():
+    assert encode_key(namedtuple("Point", "x y")(1, "a")) == encode_key((1, "a"))
+
+
+@pytest.mark.parametrize(
+    ("key", "named"),
+    [
+        (float("nan"), "NaN"),
+        ((1, (float("nan"),)), "NaN"),
+        ([1], "list"),
+        (("a", {}), "dict"),
+        (frozenset(), "frozenset"),
+        (Decimal("0.5"), "decimal.Decimal"),
+        (enum.IntEnum("Colour", "RED").RED, "Colour"),
+    ],
+)
+def test_other_keys_are_refused_by_name(key, named):
+    with pytest.raises(UnfitError, match=named):
+        encode_key(key)
