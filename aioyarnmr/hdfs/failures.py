@@ -1,5 +1,8 @@
 """The words of file errors, the same for every file system."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from aioyarnmr.errors import (
     FileSystemError,
     InvalidPathError,
@@ -35,3 +38,18 @@ def not_empty(path: str) -> FileSystemError:
 def changed(path: str) -> FileSystemError:
     """The refusal to join parts of two versions of a file."""
     return FileSystemError(f"{path} changed while it was being read. Read it again.")
+
+
+def taken(path: str) -> FileSystemError:
+    """The refusal to write over something."""
+    return PathExistsError(f"{path} already exists. Choose another name, or pass overwrite=True.")
+
+
+@contextmanager
+def spoken_of_as(temporary: str, path: str) -> Iterator[None]:
+    """Have errors name the path that the user knows, in place of a temporary one."""
+    try:
+        yield
+    except FileSystemError as error:
+        error.args = (str(error).replace(temporary, path),)
+        raise

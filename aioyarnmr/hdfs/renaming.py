@@ -8,7 +8,7 @@ from aioyarnmr.errors import (
     PathNotDirectoryError,
     PathNotFoundError,
 )
-from aioyarnmr.hdfs.failures import path_error
+from aioyarnmr.hdfs.failures import path_error, spoken_of_as
 from aioyarnmr.hdfs.operations import Operations, check_path
 from aioyarnmr.hdfs.paths import temporary_beside
 from aioyarnmr.hdfs.storage import Storage, find
@@ -53,12 +53,10 @@ class Renamer:
         """Rename what does not exist, which is an exception only with the options."""
         nothing = temporary_beside(source)
         try:
-            await self._try_move(nothing, temporary_beside(source), nothing)
+            with spoken_of_as(nothing, source):
+                await self._try_move(nothing, temporary_beside(source), nothing)
         except PathNotFoundError:
             return True
-        except FileSystemError as error:
-            error.args = (str(error).replace(nothing, source),)
-            raise
         return False
 
     async def _rename_by_parent(self, source: str, target: str, overwrite: bool) -> None:

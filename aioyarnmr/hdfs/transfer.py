@@ -8,13 +8,12 @@ from functools import partial
 
 from aioyarnmr.concurrency import Rollbacks, map_bounded
 from aioyarnmr.errors import (
-    FileSystemError,
     PathExistsError,
     PathIsDirectoryError,
     PathNotDirectoryError,
     PathNotFoundError,
 )
-from aioyarnmr.hdfs.failures import path_error
+from aioyarnmr.hdfs.failures import path_error, spoken_of_as, taken
 from aioyarnmr.hdfs.local import LocalStorage
 from aioyarnmr.hdfs.paths import temporary_beside
 from aioyarnmr.hdfs.storage import CHUNK, PARALLEL, Chunks, Storage, Stream, coalesce, find, walk
@@ -175,7 +174,7 @@ class Transfer:
         """What is at `path` now. Raises if it must stay."""
         old = await find(self.storage, path)
         if old and not self.overwrite:
-            raise path_error(PathExistsError, path, "overwrite=True was not given")
+            raise taken(path)
         if old and old.is_dir != is_dir:
             raise path_error(PathIsDirectoryError if old.is_dir else PathNotDirectoryError, path)
         return old
@@ -195,9 +194,11 @@ class Transfer:
                 await self.storage.delete(temporary, recursive=True)
 
         async with self.rollbacks.on_failure(f"remove {temporary}", remove):
-            try:
+            with spoken_of_as(temporary, path):
                 yield temporary
-                await self.storage.rename(temporary, path, overwrite=overwrite)
-            except FileSystemError as error:
-                error.args = (str(error).replace(temporary, path),)
-                raise
+                try:
+                    await self.storage.rename(temporary, path, overwrite=overwrite)
+                except PathExistsError as error:
+                    if self.overwrite:
+                        raise
+                    raise taken(path) from error

@@ -2,10 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from operator import attrgetter
 from typing import Any
 
+from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import ConfigurationError, PathNotDirectoryError, RemoteError
 from aioyarnmr.hdfs import streams
 from aioyarnmr.hdfs.operations import Operations
@@ -22,9 +23,7 @@ UMASK = "fs.permissions.umask-mode"
 class WebHdfs:
     """`Storage` on HDFS."""
 
-    def __init__(
-        self, service: Service, get_conf: Callable[[], Awaitable[Mapping[str, str]]]
-    ) -> None:
+    def __init__(self, service: Service, get_conf: Callable[[], Awaitable[Configuration]]) -> None:
         self._session = service.session
         self._get_conf = get_conf
         self._operations = Operations(service)
@@ -45,7 +44,7 @@ class WebHdfs:
             return scheme == "hdfs"
         conf = await self._get_conf()
         ours = (await self.uri()).removeprefix("hdfs://")
-        names = re.findall(r"[^,\s]+", conf.get(f"dfs.ha.namenodes.{ours}", ""))
+        names = conf.get_trimmed_strings(f"dfs.ha.namenodes.{ours}")
         members = [conf.get(f"dfs.namenode.rpc-address.{ours}.{name}", "") for name in names]
         default_port = f":{RPC_PORT}"
         return authority.removesuffix(default_port) in {
