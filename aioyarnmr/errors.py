@@ -47,6 +47,10 @@ class SandboxError(AioYarnMRError):
     """The sandbox could not be fetched or started."""
 
 
+class MissingToolError(SandboxError):
+    """The sandbox needs a Java or a Maven that is not installed."""
+
+
 class RequestError(AioYarnMRError):
     """A call to a Hadoop server failed. It says nothing of how a job is doing."""
 

@@ -1,0 +1,179 @@
+"""Finds Java, and fetches Hadoop's jars with Maven into the layout of Apache's tarball."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from pathlib import Path
+
+import anyio
+import filelock
+import platformdirs
+from anyio.streams.text import TextReceiveStream
+from anyio.to_thread import run_sync
+
+from aioyarnmr.errors import MissingToolError, SandboxError
+
+DEFAULT_VERSION = "3.4.2"
+# The Java releases that each version runs on. Java 23 withdrew a call that Hadoop's logins need.
+JAVA_RELEASES = {"3.3.6": range(8, 23), "3.4.2": range(8, 23), "3.5.0": range(17, 100)}
+
+_FETCH_SECONDS = 1800
+_SERVERS = (
+    "hadoop-common",
+    "hadoop-hdfs",
+    "hadoop-hdfs-client",
+    "hadoop-yarn-server-resourcemanager",
+    "hadoop-yarn-server-nodemanager",
+    "hadoop-yarn-server-web-proxy",
+    "hadoop-yarn-server-timelineservice",
+    "hadoop-mapreduce-client-app",
+    "hadoop-mapreduce-client-hs",
+    "hadoop-mapreduce-client-shuffle",
+    "hadoop-mapreduce-client-jobclient",
+    "hadoop-minikdc",
+)
+_TOOLS = ("hadoop-streaming", "hadoop-mapreduce-examples", "hadoop-hdfs-httpfs")
+_FOLDERS = {
+    "hadoop-common": "common",
+    "hadoop-hdfs": "hdfs",
+    "hadoop-yarn": "yarn",
+    "hadoop-mapreduce": "mapreduce",
+    "hadoop-streaming": "tools/lib",
+    "": "common/lib",
+}
+
+
+async def find_java(version: str) -> Path:
+    """Return Java's home, having checked that it can run this version of Hadoop."""
+    home = os.environ.get("JAVA_HOME")
+    java = await run_sync(lambda: shutil.which("java", path=f"{home}/bin" if home else None))
+    report = ""
+    if java:
+        asked = await anyio.run_process(
+            [java, "-XshowSettings:properties", "-version"], check=False
+        )
+        report = asked.stderr.decode(errors="replace")
+    found = dict(re.findall(r"java\.(home|specification\.version) = (.+)", report))
+    advice = "install Java 17 (`apt install openjdk-17-jdk-headless`, `brew install openjdk@17`)"
+    if not found:
+        place = f"JAVA_HOME ({home})" if home else "PATH"
+        raise MissingToolError(f"The sandbox found no Java in {place}: {advice}.")
+    release = int(found["specification.version"].removeprefix("1."))
+    if version in JAVA_RELEASES and release not in JAVA_RELEASES[version]:
+        raise MissingToolError(
+            f"Hadoop {version} does not run on Java {release}: {advice} and set JAVA_HOME to it."
+        )
+    return Path(found["home"])
+
+
+async def fetch_hadoop(version: str) -> Path:
+    """Return the cached Hadoop home of this version, fetching it first if need be."""
+    cache = anyio.Path(await run_sync(platformdirs.user_cache_path, "aioyarnmr"))
+    home = cache / f"hadoop-{version}"
+    if await home.exists():
+        return Path(home)
+    maven = await run_sync(shutil.which, "mvn")
+    if not maven:
+        raise MissingToolError(
+            "The sandbox fetches Hadoop with Maven, and `mvn` is not on PATH: "
+            "install it (`apt install maven`, `brew install maven`)."
+        )
+    await cache.mkdir(parents=True, exist_ok=True)
+    async with filelock.AsyncFileLock(f"{home}.lock"):
+        if not await home.exists():
+            draft = await run_sync(_begin_draft, Path(home), version)
+            await _run_maven(maven, draft, version)
+            await run_sync(_publish, draft, Path(home))
+    return Path(home)
+
+
+def _begin_draft(home: Path, version: str) -> Path:
+    prefix = f"{home.name}.draft-"
+    for interrupted in home.parent.glob(f"{prefix}*"):
+        shutil.rmtree(interrupted, ignore_errors=True)
+    # A new name each time, because the Maven of a killed fetch may still be writing to the old.
+    draft = Path(tempfile.mkdtemp(prefix=prefix, dir=home.parent))
+    (draft / "pom.xml").write_text(_pom(version))
+    return draft
+
+
+def _pom(version: str) -> str:
+    def dependency(artifact: str, version: str, more: str = "") -> str:
+        return (
+            "<dependency><groupId>org.apache.hadoop</groupId>"
+            f"<artifactId>{artifact}</artifactId><version>{version}</version>{more}</dependency>"
+        )
+
+    dependencies = [
+        *(dependency(artifact, version) for artifact in _SERVERS),
+        # Of the published jars, only this one holds the HDFS daemons' web apps.
+        dependency("hadoop-hdfs", version, "<classifier>tests</classifier>"),
+        *(dependency(artifact, version) for artifact in _TOOLS),
+    ]
+    return (
+        "<project><modelVersion>4.0.0</modelVersion><groupId>aioyarnmr</groupId>"
+        "<artifactId>sandbox</artifactId><version>1</version>"
+        f"<dependencies>{''.join(dependencies)}</dependencies></project>"
+    )
+
+
+async def _run_maven(maven: str, draft: Path, version: str) -> None:
+    command = [maven, "--batch-mode", "dependency:copy-dependencies"]
+    command += ["-DincludeScope=runtime", "-DoutputDirectory=jars"]
+    print(f"Fetching Hadoop {version} with Maven (about 100 MB, once)", file=sys.stderr)
+    last_lines: deque[str] = deque(maxlen=20)
+    files = reported = 0
+    with anyio.move_on_after(_FETCH_SECONDS):
+        async with await anyio.open_process(
+            command, cwd=draft, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT
+        ) as process:
+            assert process.stdout
+            async for text in TextReceiveStream(process.stdout, errors="replace"):
+                last_lines.extend(text.splitlines())
+                files += text.count("Downloaded from")
+                if files >= reported + 50:
+                    reported = files
+                    print(f"  {files} files fetched", file=sys.stderr)
+        if process.returncode == 0:
+            return
+    raise SandboxError(
+        f"Maven could not fetch Hadoop {version}. Check the network, or the mirror in "
+        "~/.m2/settings.xml. Its last words:\n" + "\n".join(last_lines)
+    )
+
+
+def _publish(draft: Path, home: Path) -> None:
+    for jar in list(draft.glob("jars/*.jar")):
+        part = next(part for prefix, part in _FOLDERS.items() if jar.name.startswith(prefix))
+        folder = draft / "home/share/hadoop" / part
+        folder.mkdir(parents=True, exist_ok=True)
+        jar.rename(folder / jar.name)
+    (draft / "home").rename(home)  # one step, so a home that exists is whole
+    shutil.rmtree(draft)
+
+
+def find_jar(home: Path, pattern: str) -> Path:
+    """Return the jar under a Hadoop home's `share/hadoop` that matches the pattern."""
+    for jar in sorted(home.glob(f"share/hadoop/{pattern}")):
+        return jar
+    raise SandboxError(
+        f"{home} holds no share/hadoop/{pattern}. hadoop_home must be an unpacked Apache Hadoop; "
+        "leave it out to have one fetched."
+    )
+
+
+def installed_version(home: Path) -> str:
+    """Return the version of the Hadoop in this home."""
+    jar = find_jar(home, "common/hadoop-common-*[0-9].jar")
+    return jar.stem.removeprefix("hadoop-common-")
+
+
+def classpath(home: Path) -> list[str]:
+    """Return what `hadoop classpath` lists for this home, less the configuration folder."""
+    parts = ["common/lib/*", "common/*", "hdfs", "hdfs/lib/*", "hdfs/*", "mapreduce/*"]
+    parts += ["yarn/lib/*", "yarn/*", "yarn/timelineservice/*"]
+    return [f"{home}/share/hadoop/{part}" for part in parts]

@@ -1,0 +1,61 @@
+"""Fixtures and rules that every test shares."""
+
+import os
+import re
+import uuid
+
+import pytest
+from blockbuster import blockbuster_ctx
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "hadoop: needs Java, and Maven or Hadoop's cached jars")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(name.endswith("sandbox") for name in item.fixturenames):
+            item.add_marker("hadoop")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    required = os.environ.get("REQUIRE_HADOOP") == "1" and item.get_closest_marker("hadoop")
+    if required and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"REQUIRE_HADOOP=1 allows no skip. {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def blockbuster():
+    """Fails a test in which the package blocks the event loop."""
+    with blockbuster_ctx("aioyarnmr") as buster:
+        yield buster
+
+
+@pytest.fixture
+async def cluster(sandbox):
+    """A new connection as the sandbox's ordinary user."""
+    cluster = sandbox.connect()
+    yield cluster
+    await cluster.aclose()
+
+
+@pytest.fixture
+def folder(sandbox, request):
+    """A path in the user's HDFS home that does not exist yet and no other test uses."""
+    name = re.sub(r"[^A-Za-z0-9]+", "-", request.node.name)[:60]
+    return f"/user/{sandbox.user}/{name}-{uuid.uuid4().hex[:8]}"
