@@ -16,8 +16,8 @@ from aioyarnmr.http.session import Params
 from aioyarnmr.models.files import FileStatus
 
 
-class _FinalError(Exception):
-    """Carries its cause past the layers that would retry it or reword it."""
+class _SpentError(Exception):
+    """Ends the retries of a write whose content is used up."""
 
 
 async def read_whole(operations: Operations, path: str) -> bytes:
@@ -76,11 +76,7 @@ async def write(
     if not overwrite:
         # Claim the name, so that what a broken try leaves under it is known to be ours.
         await _write_bytes(operations, path, b"", False, params)
-    try:
-        return await _write_stream(operations, path, content, params)
-    except _FinalError as final:
-        error = final.args[0]
-    raise error
+    return await _write_stream(operations, path, content, params)
 
 
 async def _write_bytes(
@@ -115,35 +111,46 @@ async def _write_stream(
     operations: Operations, path: str, stream: Stream, params: Params
 ) -> httpx.Response:
     started = False
+    source_failure: Exception | None = None
 
     async def body() -> Chunks:
-        nonlocal started
+        nonlocal started, source_failure
         started = True
         try:
             async with aclosing(stream.open()) as chunks:
                 async for chunk in chunks:
                     yield chunk
         except Exception as error:
-            raise _FinalError(error) from error
+            # Ending the body in good order brings a reply, so the clean-up comes after the write.
+            source_failure = error
 
     async def attempt(base: str) -> httpx.Response:
         redirect = await operations.send(base, "PUT", "CREATE", path, {**params, "overwrite": True})
         try:
             async with aclosing(body()) as chunks:
                 _check_created(await operations.follow(redirect, chunks, stream.length))
-        except (RemoteError, UnreachableError) as error:
+        except Exception as error:
+            if source_failure:
+                return redirect
             if isinstance(error, UnreachableError) and may_have_landed(error):
                 # A DataNode that refuses a large body hangs up. One byte gets its reason.
                 with suppress(UnreachableError):
                     await operations.follow(redirect, b"\0")
-            if started and not stream.repeatable and is_passing(error):
-                advice = "Its data came from an iterator, which cannot be read twice"
-                spent = UnreachableError(f"The write broke off. {advice}. {error}")
-                raise _FinalError(spent) from error
-            raise
+            if stream.repeatable or not (started and is_passing(error)):
+                raise
+            raise _SpentError(str(error)) from error
         return redirect
 
-    return await operations.retrying(path, attempt)
+    try:
+        redirect = await operations.retrying(path, attempt)
+    except _SpentError as spent:
+        raise UnreachableError(
+            "The write broke off, and its data came from an iterator, which cannot be read "
+            f"twice. {spent}"
+        ) from spent.__cause__
+    if source_failure:
+        raise source_failure
+    return redirect
 
 
 def _check_created(reply: httpx.Response) -> None:

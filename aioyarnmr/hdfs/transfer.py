@@ -89,18 +89,25 @@ class Transfer:
 
     async def write(self, path: str, content: bytes | Stream) -> None:
         """Write one file under a temporary name, then rename it."""
+        streamed = isinstance(content, Stream)
         # The rename refuses a name that is taken; asking first only saves sending much in vain.
-        ask_first = self.overwrite or isinstance(content, Stream)
-        old = await self._replaceable(path, is_dir=False) if ask_first else None
-        async with self._temporary(path, overwrite=self.overwrite) as temporary:
-            await create(
-                self.storage,
-                temporary,
-                content,
-                overwrite=True,
-                permission=old.permission & 0o777 if old else None,
-                replication=self.replication,
-            )
+        old = await self._replaceable(path, is_dir=False) if self.overwrite or streamed else None
+        async with self._temporary(path) as temporary:
+            # A DataNode may act on a stream that was cut, and make its file after the clean-up.
+            # It cannot once the file's folder has gone.
+            file = f"{temporary}/{posixpath.basename(temporary)}" if streamed else temporary
+            with spoken_of_as(file, path):
+                await create(
+                    self.storage,
+                    file,
+                    content,
+                    overwrite=True,
+                    permission=old.permission & 0o777 if old else None,
+                    replication=self.replication,
+                )
+                await self._publish(file, path, overwrite=self.overwrite)
+            if streamed:
+                await self.storage.delete(temporary, recursive=False)
 
     async def copy(self, source: Storage, path: str, target: str) -> None:
         """Copy a file or a folder from `source`."""
@@ -137,12 +144,13 @@ class Transfer:
             return
         # Only a local disk may take two names for one, and it must then refuse the second.
         overwrite = not isinstance(self.storage, LocalStorage)
-        async with self._temporary(target, overwrite=False) as temporary:
+        async with self._temporary(target) as temporary:
             await self.storage.mkdir(temporary)
             await fill(
                 temporary,
                 partial(self.storage.create, overwrite=overwrite, replication=self.replication),
             )
+            await self._publish(temporary, target, overwrite=False)
 
     async def _copy_file(self, source: Storage, file: FileStatus, path: str, write: Write) -> None:
         content = await content_of(source, file)
@@ -184,21 +192,24 @@ class Transfer:
         if old and old.is_link:
             raise path_error(PathExistsError, folder, "a link, which may lead out of the target")
 
+    async def _publish(self, temporary: str, path: str, *, overwrite: bool) -> None:
+        try:
+            await self.storage.rename(temporary, path, overwrite=overwrite)
+        except PathExistsError as error:
+            if self.overwrite:
+                raise
+            raise taken(path) from error
+
     @asynccontextmanager
-    async def _temporary(self, path: str, *, overwrite: bool) -> AsyncIterator[str]:
-        """A name to write to, which becomes `path` on success and is removed on failure."""
+    async def _temporary(self, path: str) -> AsyncIterator[str]:
+        """A name beside `path` to write to, which is removed on failure."""
         temporary = temporary_beside(path)
 
         async def remove() -> None:
+            # Where the user may not write, deleting nothing would be refused too.
             if await find(self.storage, temporary):
                 await self.storage.delete(temporary, recursive=True)
 
         async with self.rollbacks.on_failure(f"remove {temporary}", remove):
             with spoken_of_as(temporary, path):
                 yield temporary
-                try:
-                    await self.storage.rename(temporary, path, overwrite=overwrite)
-                except PathExistsError as error:
-                    if self.overwrite:
-                        raise
-                    raise taken(path) from error
