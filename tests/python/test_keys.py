@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from aioyarnmr.python.runtime.failures import UnfitError
 from aioyarnmr.python.runtime.keys import encode_key
 from aioyarnmr.python.runtime.pairs import format_pair, parse_pair
-from aioyarnmr.python.runtime.shuffle import Shuffler, read_groups
+from aioyarnmr.python.runtime.records import read_groups
+from aioyarnmr.python.runtime.shuffle import Shuffler
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 edges = [

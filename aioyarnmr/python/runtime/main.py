@@ -16,8 +16,9 @@ from .failures import UnfitError, describe_failure
 from .inputs import InputReader
 from .loading import load_roles
 from .outputs import write_output
+from .records import read_groups
 from .reporter import Reporter
-from .shuffle import Shuffler, read_groups
+from .shuffle import Shuffler
 from .spec import Code, JobSpec, Role
 from .task import Task
 

@@ -21,10 +21,9 @@ def write_output(pairs: Iterable[Any], stream: BinaryIO, write_as: str) -> None:
     lines: list[str] = []
     size = 0
     for pair in pairs:
-        if type(pair) is not tuple or len(pair) != 2:
-            pair = as_pair(pair)
+        key, value = pair if type(pair) is tuple and len(pair) == 2 else as_pair(pair)
         try:
-            line = format_line(*pair)
+            line = format_line(key, value)
         except RecursionError:
             raise UnfitError("a value that holds itself, or is nested too deeply") from None
         lines.append(line)

@@ -26,10 +26,10 @@ _FACTORIES = {kind.__name__: kind for kind in (int, float, str, list, set, dict,
 
 def format_pair(key: object, value: object) -> str:
     """The line, without its ending. It is ASCII."""
-    if type(key) is not str:
-        encode_key(key)
-    writer = _WRITERS.get
-    return f"{writer(type(key), _other)(key)}\t{writer(type(value), _other)(value)}"
+    text = encode_basestring_ascii(key) if type(key) is str and key.isascii() else _key(key)
+    if type(value) is int and abs(value) < _MAX_DECIMAL:
+        return f"{text}\t{value}"
+    return f"{text}\t{_WRITERS.get(type(value), _other)(value)}"
 
 
 def parse_pair(line: str) -> tuple[Any, Any]:
@@ -51,6 +51,16 @@ def parse_json(text: str) -> Any:
     except StopIteration:
         pass
     return json.loads(text)
+
+
+def _key(key: object) -> str:
+    if type(key) is tuple:
+        return f"[{','.join(map(_key, key))}]"
+    if type(key) is str and key.isascii():
+        return encode_basestring_ascii(key)
+    if type(key) is not int:
+        encode_key(key)  # refuses what a key may not be
+    return _WRITERS.get(type(key), _other)(key)
 
 
 def _write(value: object) -> str:
