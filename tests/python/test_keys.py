@@ -13,7 +13,7 @@ from aioyarnmr.python.runtime.pairs import format_pair, parse_pair
 from aioyarnmr.python.runtime.records import read_groups
 from aioyarnmr.python.runtime.shuffle import Shuffler
 
-quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+quick = settings(max_examples=150)
 edges = [
     sign * (2**bits + step) for sign in (1, -1) for bits in (53, 63, 64, 72) for step in (-1, 0, 1)
 ]

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from aioyarnmr.errors import OutputFormatError
@@ -26,7 +26,6 @@ def round_trip(value):
     return returned
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(st.text(), plain_json)
 def test_plain_values_are_written_as_any_json_reader_expects(key, value):
     line = format_pair(key, value)

@@ -156,6 +156,11 @@ def test_a_counter_that_hadoop_would_lose_is_refused(name):
         Task().count(name)
 
 
+def test_a_split_of_many_files_does_not_pass_for_its_first(run):
+    run.env["mapred_input_format_class"] = "org.apache.hadoop.mapred.lib.CombineTextInputFormat"
+    assert run(b"a\n", mapper=lambda line, task: [(task.input_file, 1)]).pairs == [(None, 1)]
+
+
 def test_too_many_counters_and_fractions_are_refused():
     task = Task()
     for number in range(120):

@@ -6,7 +6,7 @@ import json
 import platform
 import sys
 
-from .environment import ATTEMPT_ID, INPUT_FILE, configured
+from .environment import attempt_id, input_file
 
 FAILURE_PREFIX = "aioyarnmr:failure:"
 _MAX_MESSAGE = 2_000
@@ -62,7 +62,7 @@ def describe_failure(error: BaseException, client_python: str) -> str:
         "kind": kind,
         "message": message.strip()[:_MAX_MESSAGE],
         "traceback": text[-_MAX_TRACEBACK:],
-        "input_file": configured(INPUT_FILE),
-        "attempt": configured(ATTEMPT_ID),
+        "input_file": input_file(),
+        "attempt": attempt_id(),
     }
     return f"\n{text}{FAILURE_PREFIX}{json.dumps(report)}\n"

@@ -67,6 +67,7 @@ class InputReader:
         return batch
 
     def _explain(self, number: int, line: bytes, error: Exception) -> str:
+        file = self._task.input_file or "the input"
         start = configured("mapreduce.map.input.start") or "0"
         place = f"Line {number}" if start == "0" else f"Line {number} after byte {start}"
         if isinstance(error, UnicodeDecodeError):
@@ -74,6 +75,6 @@ class InputReader:
         else:
             wanted, fix = _PARSERS[self._read_as][1], 'another read_as, or decode_errors="skip"'
         return (
-            f"{place} of {self._task.input_file} is not {wanted} ({error}): {excerpt(line)}. "
+            f"{place} of {file} is not {wanted} ({error}): {excerpt(line)}. "
             f"Correct the file, or use {fix}."
         )

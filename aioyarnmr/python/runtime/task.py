@@ -5,7 +5,7 @@ from __future__ import annotations
 from operator import index
 from typing import Any, Callable, TypeVar
 
-from .environment import ATTEMPT_ID, INPUT_FILE, configured
+from .environment import attempt_id, configured, input_file
 
 T = TypeVar("T")
 _MAX_COUNTER_NAME = 64  # Hadoop cuts longer names, which would add different counters together
@@ -17,15 +17,16 @@ class Task:
     In a unit test, call the function with `task=Task()`.
 
     Attributes:
-        input_file: The URI of the file that a map task reads; `None` in a reduce task.
+        input_file: The URI of the file that a map task reads. It is `None` in a reduce task, and
+            with an input format that combines files.
         attempt_id: Such as `attempt_1700000000000_0007_m_000002_0`. The last number is the try.
         status: A line of text that Hadoop shows beside the task. Assign to it.
         counters: What this task has counted so far, by group and name.
     """
 
     def __init__(self) -> None:
-        self.input_file: str | None = configured(INPUT_FILE)
-        self.attempt_id: str | None = configured(ATTEMPT_ID)
+        self.input_file: str | None = input_file()
+        self.attempt_id: str | None = attempt_id()
         self.status: str = ""
         self.counters: dict[tuple[str, str], int] = {}
         self._made: dict[str, Any] = {}
