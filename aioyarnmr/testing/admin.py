@@ -92,15 +92,25 @@ class Admin:
         return (await self._get(daemon, "/jmx", qry=f"Hadoop:service={name}"))["beans"][0]
 
     async def _get(self, daemon: str, path: str, **query: str) -> Any:
-        response = await self._http.get(self._plan.url(daemon) + path, params=query)
-        return response.raise_for_status().json()
+        return (await self._request("GET", daemon, path, query)).json()
 
     async def _put(self, path: str, **query: str) -> None:
-        url = f"{self._plan.url('namenode')}/webhdfs/v1{path}"
         try:
-            (await self._http.put(url, params=query)).raise_for_status()
+            await self._request("PUT", "namenode", f"/webhdfs/v1{path}", query)
         except httpx.HTTPError as error:
             raise SandboxError(f"The sandbox could not set up {path} in HDFS: {error!r}") from error
+
+    async def _request(
+        self, method: str, daemon: str, path: str, query: dict[str, str]
+    ) -> httpx.Response:
+        headers = {"Accept": "application/json"}
+        if self._plan.kerberos:
+            headers["Cookie"] = _cookie(self._plan, daemon)
+        else:
+            query["user.name"] = SUPERUSER
+        url = self._plan.url(daemon) + path
+        response = await self._http.request(method, url, params=query, headers=headers)
+        return response.raise_for_status()
 
 
 @asynccontextmanager
@@ -111,21 +121,17 @@ async def administer(plan: Plan) -> AsyncIterator[Admin]:
         trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if plan.tls:
             trust.load_verify_locations(plan.ca_file)
-        return httpx.AsyncClient(
-            params={} if plan.kerberos else {"user.name": SUPERUSER},
-            headers={"Accept": "application/json"} | (_cookie(plan) if plan.kerberos else {}),
-            verify=trust,
-            timeout=30,
-            trust_env=False,
-        )
+        return httpx.AsyncClient(verify=trust, timeout=30, trust_env=False)
 
     async with await run_sync(connect) as http:
         yield Admin(plan, http)
 
 
-def _cookie(plan: Plan) -> dict[str, str]:
+def _cookie(plan: Plan, daemon: str) -> str:
     """Sign the superuser in with the sandbox's own secret, so that starting needs no GSSAPI."""
     expiry = int((time.time() + plan.timeout) * 1000)
-    token = f"u={SUPERUSER}&p={principal(SUPERUSER)}&t=kerberos&e={expiry}"
+    # The daemons that also take delegation tokens give their cookies another type.
+    kind = "kerberos-dt" if daemon.startswith(("resourcemanager", "httpfs")) else "kerberos"
+    token = f"u={SUPERUSER}&p={principal(SUPERUSER)}&t={kind}&e={expiry}"
     signature = base64.b64encode(hmac.digest(plan.secret.encode(), token.encode(), "sha256"))
-    return {"Cookie": f'hadoop.auth="{token}&s={signature.decode()}"'}
+    return f'hadoop.auth="{token}&s={signature.decode()}"'

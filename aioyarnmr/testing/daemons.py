@@ -11,10 +11,10 @@ from anyio.to_thread import run_sync
 
 from aioyarnmr.errors import MissingToolError
 
-from . import distribution, processes, warden
+from . import processes, warden
 from .admin import administer
 from .plan import SERVICE_USERS, SUPERUSER, Plan
-from .processes import failure, java, run_step
+from .processes import failure, in_thread, java, run_step
 
 _MAIN_CLASSES = {
     "namenode": "hdfs.server.namenode.NameNode",
@@ -44,7 +44,7 @@ class Daemons:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._started: dict[str, subprocess.Popen[bytes]] = {}
-        self._awaited: list[str] = []
+        self._awaited = ["Java"]
 
     async def start_all(self) -> None:
         plan = self._plan
@@ -57,7 +57,7 @@ class Daemons:
             await self._step("format", [*self._command("namenode"), "-format", "-force"])
             if plan.ha:
                 data = plan.folder / "data"
-                await run_sync(shutil.copytree, data / "namenode", data / "namenode2")
+                await in_thread(lambda: shutil.copytree(data / "namenode", data / "namenode2"))
             await self._spawn(*plan.replicas("namenode"), "datanode")
             if plan.ha:
                 for master in _HA_TOOLS:
@@ -75,7 +75,7 @@ class Daemons:
     async def stop(self, name: str) -> None:
         await processes.kill(self._plan, name)
         if name == "nodemanager":
-            await run_sync(warden.kill_containers, self._plan.folder)
+            await in_thread(lambda: warden.kill_containers(self._plan.folder))
 
     async def fail_over(self) -> None:
         plan = self._plan
@@ -102,7 +102,7 @@ class Daemons:
         if scope.cancelled_caught:
             raise await failure(
                 self._plan,
-                f"The sandbox was still waiting for {', '.join(self._awaited) or 'Java'} after "
+                f"The sandbox was still waiting for {', '.join(self._awaited)} after "
                 f"{self._plan.timeout:g} s. On a busy machine, give Sandbox a longer timeout.",
                 self._awaited,
             )
@@ -125,9 +125,8 @@ class Daemons:
     async def _spawn(self, *names: str) -> None:
         for name in names:
             account = {"HADOOP_USER_NAME": "httpfs" if name == "httpfs" else SUPERUSER}
-            command = self._command(name)
-            self._started[name] = await run_sync(
-                processes.spawn, self._plan, name, command, account
+            self._started[name] = await processes.spawn(
+                self._plan, name, self._command(name), account
             )
 
     async def _ensure_running(self, name: str) -> None:
@@ -136,7 +135,7 @@ class Daemons:
         await self._wait_until_ready(name)
 
     async def _step(self, name: str, command: list[str]) -> None:
-        self._awaited = []
+        self._awaited = [name]
         await run_step(self._plan, name, command)
 
     async def _promote(self, name: str) -> None:
@@ -183,8 +182,7 @@ class Daemons:
         principals += [SUPERUSER, *plan.users]
         paths = [plan.folder / "kdc", plan.folder / "kdc/kdc.properties", plan.keytab]
         command = java(plan, "minikdc.MiniKdc", *map(str, paths), *dict.fromkeys(principals))
-        jars = {"CLASSPATH": ":".join([str(plan.conf_dir), *distribution.classpath(plan.kdc_home)])}
-        self._started["kdc"] = await run_sync(processes.spawn, plan, "kdc", command, jars)
+        self._started["kdc"] = await processes.spawn(plan, "kdc", command)
         source = str(Path(__file__).with_name("SecureIOUtils.java"))
         await self._step("javac", [javac, "-proc:none", "-d", str(plan.conf_dir), source])
 

@@ -36,7 +36,15 @@ _SERVERS = (
     "hadoop-mapreduce-client-jobclient",
     "hadoop-minikdc",
 )
-_TOOLS = ("hadoop-streaming", "hadoop-mapreduce-examples", "hadoop-hdfs-httpfs")
+# Not every release's tools can be had through Maven, so some come from a neighbouring one.
+_TOOLS = {
+    "3.3.6": {"streaming": "3.3.5", "mapreduce-examples": "3.3.6", "hdfs-httpfs": "3.3.6"},
+    "3.4.2": {"streaming": "3.4.2", "mapreduce-examples": "3.4.2", "hdfs-httpfs": "3.4.2"},
+    "3.5.0": {"streaming": "3.4.2", "mapreduce-examples": "3.4.2"},
+}
+_JAR_ALONE = (
+    "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>"
+)
 _FOLDERS = {
     "hadoop-common": "common",
     "hadoop-hdfs": "hdfs",
@@ -49,6 +57,8 @@ _FOLDERS = {
 
 async def find_java(version: str) -> Path:
     """Return Java's home, having checked that it can run this version of Hadoop."""
+    if os.name != "posix":
+        raise MissingToolError("The sandbox needs a POSIX system: on Windows, run it in WSL.")
     home = os.environ.get("JAVA_HOME")
     java = await run_sync(lambda: shutil.which("java", path=f"{home}/bin" if home else None))
     report = ""
@@ -91,6 +101,13 @@ async def fetch_hadoop(version: str) -> Path:
     return Path(home)
 
 
+async def home_with(home: Path, pattern: str) -> Path:
+    """Return this home if it has a jar that matches, else the home of the default version."""
+    if await run_sync(lambda: any(home.glob(f"share/hadoop/{pattern}"))):
+        return home
+    return await fetch_hadoop(DEFAULT_VERSION)
+
+
 def _begin_draft(home: Path, version: str) -> Path:
     prefix = f"{home.name}.draft-"
     for interrupted in home.parent.glob(f"{prefix}*"):
@@ -112,7 +129,10 @@ def _pom(version: str) -> str:
         *(dependency(artifact, version) for artifact in _SERVERS),
         # Of the published jars, only this one holds the HDFS daemons' web apps.
         dependency("hadoop-hdfs", version, "<classifier>tests</classifier>"),
-        *(dependency(artifact, version) for artifact in _TOOLS),
+        *(
+            dependency(f"hadoop-{tool}", release, "" if release == version else _JAR_ALONE)
+            for tool, release in _TOOLS[version].items()
+        ),
     ]
     return (
         "<project><modelVersion>4.0.0</modelVersion><groupId>aioyarnmr</groupId>"

@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from lxml import etree
-from lxml.builder import E
+from aioyarnmr.conf import Configuration
 
 from . import distribution
 from .plan import REALM, Plan, principal
@@ -88,7 +87,8 @@ def environment(plan: Plan) -> dict[str, str]:
 def classpath(plan: Plan, first: str) -> str:
     """Return a classpath on which the named folder's files hide those of the daemons."""
     folders = [str(plan.folder / first), str(plan.conf_dir)]
-    return os.pathsep.join([*folders, *distribution.classpath(plan.hadoop_home)])
+    home = plan.borrowed_homes.get(first, plan.hadoop_home)
+    return os.pathsep.join([*folders, *distribution.classpath(home)])
 
 
 def _write(path: Path, text: str) -> None:
@@ -97,8 +97,7 @@ def _write(path: Path, text: str) -> None:
 
 
 def _write_site(path: Path, values: Mapping[str, str]) -> None:
-    properties = (E.property(E.name(key), E.value(value)) for key, value in values.items())
-    _write(path, etree.tostring(E.configuration(*properties), encoding=str, pretty_print=True))
+    _write(path, Configuration(values).to_xml().decode())
 
 
 def _write_kerberos(plan: Plan) -> None:

@@ -63,7 +63,7 @@ class Plan(Options):
     folder: Path
     java_home: Path
     hadoop_home: Path
-    kdc_home: Path
+    borrowed_homes: dict[str, Path] = {}  # for the daemons that `hadoop_home` lacks
     examples_jar: Path
     streaming_jar: Path
     first_port: int

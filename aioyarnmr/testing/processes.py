@@ -4,16 +4,20 @@ import os
 import subprocess
 import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
 
+from aioyarnmr import concurrency
 from aioyarnmr.errors import SandboxError
 
 from . import files, warden
 from .plan import SUPERUSER, Plan, principal
+
+T = TypeVar("T")
 
 _JVM_OPTIONS = (
     "-XX:+IgnoreUnrecognizedVMOptions",  # so that Java 8 passes over the next
@@ -30,6 +34,13 @@ _JVM_OPTIONS = (
 )
 
 
+async def in_thread(work: Callable[[], T]) -> T:
+    """Run blocking work to its end even if cancelled, so that clean-up cannot overtake it."""
+    task = concurrency.spawn(run_sync(work))
+    await concurrency.outlast([task])
+    return task.result()
+
+
 def java(plan: Plan, main: str, *arguments: str, options: Sequence[str] = ()) -> list[str]:
     """Return the command that runs a class of `org.apache.hadoop`."""
     program = str(plan.java_home / "bin/java")
@@ -43,16 +54,22 @@ def inherited_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
 
 
-def spawn(
+async def spawn(
     plan: Plan, name: str, command: Sequence[str], env: Mapping[str, str] | None = None
 ) -> subprocess.Popen[bytes]:
-    """Start a process that writes to the log of this name. This blocks."""
+    """Start a process that writes to the log of this name."""
     variables = inherited_environment() | files.environment(plan)
     variables |= {"CLASSPATH": files.classpath(plan, name), "HADOOP_USER_NAME": SUPERUSER}
+    return await in_thread(lambda: _spawn(plan, name, command, {**variables, **(env or {})}))
+
+
+def _spawn(
+    plan: Plan, name: str, command: Sequence[str], env: Mapping[str, str]
+) -> subprocess.Popen[bytes]:
     with plan.log(name).open("ab") as log:
         process = subprocess.Popen(
             warden.guarded(plan.folder, name, command),
-            env={**variables, **(env or {})},
+            env=env,
             cwd=plan.folder,
             stdin=subprocess.DEVNULL,
             stdout=log,
@@ -71,7 +88,7 @@ def spawn(
 async def run_step(plan: Plan, name: str, command: Sequence[str]) -> None:
     """Run one step of the set-up to its end, as the superuser."""
     login = {"KRB5KEYTAB": str(plan.keytab), "KRB5PRINCIPAL": principal(SUPERUSER)}
-    process = await run_sync(spawn, plan, name, command, login if plan.kerberos else None)
+    process = await spawn(plan, name, command, login if plan.kerberos else None)
     while process.returncode is None:  # noqa: ASYNC110 (a thread that waited could not be cancelled)
         await anyio.sleep(0.05)
     if process.returncode:
@@ -93,8 +110,7 @@ async def run_client(
             start_new_session=True,
         )
     finally:
-        with anyio.CancelScope(shield=True):
-            await kill(plan, name)
+        await kill(plan, name)
     stdout, stderr = (output.decode(errors="replace") for output in (done.stdout, done.stderr))
     return subprocess.CompletedProcess(command, done.returncode, stdout, stderr)
 
@@ -104,13 +120,15 @@ async def is_running(plan: Plan, name: str) -> bool:
 
 
 async def kill(plan: Plan, name: str) -> None:
-    await run_sync(lambda: warden.kill(warden.records(plan.folder, name)))
+    await in_thread(lambda: warden.kill(warden.records(plan.folder, name)))
 
 
 async def failure(plan: Plan, message: str, names: Sequence[str]) -> SandboxError:
     """Return an error that ends with the tails of these logs, as the folder will soon be gone."""
 
     def tail(name: str) -> str:
+        if not plan.log(name).exists():
+            return ""
         with plan.log(name).open(encoding="utf-8", errors="replace") as log:
             # Without stack frames and the classpath, the cause fits in a few lines.
             lines = (line for line in log if not line.startswith(("\t", "STARTUP_MSG")))

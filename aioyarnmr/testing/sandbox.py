@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-import contextvars
+import re
 import secrets
-import socket
 import subprocess
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -15,6 +15,7 @@ import anyio
 from anyio.to_thread import run_sync
 from pydantic import ValidationError
 
+from aioyarnmr.concurrency import outlast, spawn
 from aioyarnmr.errors import ConfigurationError, SandboxError
 
 from . import distribution, files, processes
@@ -98,7 +99,7 @@ class Sandbox:
         self._hadoop_home = hadoop_home
         self._running: Plan | None = None
         self._warden: Warden | None = None
-        self._ports: socket.socket | None = None
+        self._starting = False
         self._clusters: dict[asyncio.AbstractEventLoop, tuple[Cluster, asyncio.Task[None]]] = {}
 
     @classmethod
@@ -120,32 +121,32 @@ class Sandbox:
             SandboxError: The fetch failed, or a daemon died or was late. The message ends with
                 the tail of its log.
         """
-        if self._warden or self._running:
+        if self._starting or self._running:
             raise SandboxError("This sandbox has already been started.")
-        self._warden = warden = Warden()
+        self._starting = True
         try:
-            plan = await self._make_plan(warden)
-            await run_sync(files.write_files, plan)
+            plan = await self._prepare()
             await Daemons(plan).start_all()
-            await anyio.Path(plan.folder, _PLAN_FILE).write_text(plan.model_dump_json(), "utf-8")
+            saved = plan.folder / _PLAN_FILE
+            await processes.in_thread(lambda: saved.write_bytes(plan.model_dump_json().encode()))
+            self._running = plan
         except BaseException:
             await self.aclose()
             raise
-        self._running = plan
+        finally:
+            self._starting = False
 
     async def aclose(self) -> None:
         """Close `cluster`, kill every daemon and container, and remove the folder."""
-        with anyio.CancelScope(shield=True):
-            try:
-                if held := self._clusters.get(asyncio.get_running_loop()):
-                    held[1].cancel()
-                    await asyncio.wait([held[1]])
-            finally:
-                warden, self._warden, self._running = self._warden, None, None
-                if warden:
-                    await run_sync(warden.close)
-                if self._ports:
-                    self._ports.close()
+        try:
+            if held := self._clusters.get(asyncio.get_running_loop()):
+                _, closer = held
+                closer.cancel()
+                await outlast([closer])
+        finally:
+            warden, self._warden, self._running = self._warden, None, None
+            if warden:
+                await processes.in_thread(warden.close)
 
     async def __aenter__(self) -> Self:
         await self.start()
@@ -163,7 +164,7 @@ class Sandbox:
             raise SandboxError("Outside async code use connect(), not cluster.") from None
         if loop not in self._clusters:
             cluster = self.connect()
-            closer = loop.create_task(_close_when_cancelled(cluster), context=contextvars.Context())
+            closer = spawn(_close_when_cancelled(cluster), detached=True)
             closer.add_done_callback(lambda _: self._clusters.pop(loop))
             self._clusters[loop] = cluster, closer
         return self._clusters[loop][0]
@@ -233,7 +234,8 @@ class Sandbox:
 
     def principal(self, user: str | None = None) -> str:
         """Return the Kerberos principal of an account, by default of `user`."""
-        return principal(user or self._plan_with("kerberos").user)
+        plan = self._plan_with("kerberos")
+        return principal(user or plan.user)
 
     @property
     def user(self) -> str:
@@ -346,7 +348,7 @@ class Sandbox:
             raise SandboxError(f"No daemon is named {name!r}: choose from {self.daemons}.")
         return Daemons(self._plan)
 
-    async def _make_plan(self, warden: Warden) -> Plan:
+    async def _prepare(self) -> Plan:
         options = self._options
         if self._hadoop_home:
             home = Path(await (await anyio.Path(self._hadoop_home).expanduser()).resolve())
@@ -356,24 +358,33 @@ class Sandbox:
             version = options.version
             java_home = await find_java(version)
             home = await fetch_hadoop(version)
-        # Apache's tarball has no KDC.
-        kdc_home = await fetch_hadoop(options.version) if options.kerberos else home
+        borrowed = {}
+        if options.kerberos:
+            borrowed["kdc"] = await distribution.home_with(home, "common/lib/hadoop-minikdc-*")
+        if options.httpfs:
+            borrowed["httpfs"] = await distribution.home_with(home, "hdfs/hadoop-hdfs-httpfs-*")
 
-        def choose() -> Plan:
-            self._ports = claim_ports()
-            return Plan(
+        def make_folder() -> Plan:
+            if not re.fullmatch(r"[\w./+-]+", parent := tempfile.gettempdir(), re.ASCII):
+                raise SandboxError(f"Hadoop cannot work in {parent!r}: set TMPDIR to a plain path.")
+            with claim_ports() as claim:
+                self._warden = Warden(claim.fileno())
+                first_port = claim.getsockname()[1]
+            plan = Plan(
                 **dict(options) | {"version": version},
+                folder=self._warden.folder,
                 java_home=java_home,
                 hadoop_home=home,
-                kdc_home=kdc_home,
+                borrowed_homes=borrowed,
                 examples_jar=find_jar(home, "mapreduce/hadoop-mapreduce-examples-*.jar"),
                 streaming_jar=find_jar(home, "tools/lib/hadoop-streaming-*.jar"),
-                first_port=self._ports.getsockname()[1],
+                first_port=first_port,
                 secret=secrets.token_hex(16),
-                folder=warden.open(),
             )
+            files.write_files(plan)
+            return plan
 
-        return await run_sync(choose)
+        return await processes.in_thread(make_folder)
 
 
 async def _close_when_cancelled(cluster: Cluster) -> None:

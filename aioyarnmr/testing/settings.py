@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from aioyarnmr.conf.values import to_text
+
 from .plan import PROXY_USER, RM_PORTS, SERVICE_USERS, SUPERUSER, Plan, service_principal
 
 Values = dict[str, object]
@@ -39,7 +41,7 @@ def site_files(plan: Plan) -> dict[str, dict[str, str]]:
         values["yarn.nodemanager.env-whitelist"] = f"{_STOCK_WHITELIST},JAVA_TOOL_OPTIONS"
     files: dict[str, dict[str, str]] = {}
     for key, value in (values | plan.conf).items():
-        text = str(value).lower() if isinstance(value, bool) else str(value)
+        text = to_text(value)
         name = next(name for prefix, name in _FILES.items() if key.startswith(prefix))
         files.setdefault(name, {})[key] = text
         if plan.httpfs and key.startswith("hadoop.http.authentication."):
@@ -51,7 +53,7 @@ def container_java_options(plan: Plan) -> list[str]:
     """Return the options that every JVM needs here, even one in a container."""
     options = []
     if plan.kerberos:
-        options.append(f'"-Djava.security.krb5.conf={plan.folder}/daemons.krb5.conf"')
+        options.append(f"-Djava.security.krb5.conf={plan.folder}/daemons.krb5.conf")
     if plan.version.startswith("3.3."):  # later NodeManagers open Java 17's modules to containers
         options += [
             "-XX:+IgnoreUnrecognizedVMOptions",

@@ -12,7 +12,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -20,33 +19,22 @@ from pathlib import Path
 
 
 class Warden:
-    """The owner's handle on a temporary folder and the process that guards it. Its methods block."""
+    """A temporary folder and the process that guards it. Making and closing one both block."""
 
-    def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-        # A thread outlives a cancelled await, so `close` may come during `open`, or before it.
-        self._lock = threading.Lock()
-        self._closed = False
-
-    def open(self) -> Path:
-        with self._lock:
-            if self._closed:
-                raise ValueError("the warden is closed")
-            folder = Path(tempfile.mkdtemp(prefix="aioyarnmr-sandbox-")).resolve()
-            (folder / "pids").mkdir()
-            self._process = subprocess.Popen(
-                [sys.executable, "-I", "-S", __file__, folder, str(os.getpid())],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                start_new_session=True,  # out of reach of Ctrl-C, and of a kill of the owner's group
-            )
-            return folder
+    def __init__(self, claim: int) -> None:
+        """Start the guard, which also keeps the file descriptor `claim` open while it lives."""
+        self.folder = Path(tempfile.mkdtemp(prefix="aioyarnmr-sandbox-")).resolve()
+        (self.folder / "pids").mkdir()
+        self._process = subprocess.Popen(
+            [sys.executable, "-I", "-S", __file__, self.folder, str(os.getpid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[claim],
+            start_new_session=True,  # out of reach of Ctrl-C, and of a kill of the owner's group
+        )
 
     def close(self) -> None:
-        with self._lock:
-            if self._process and not self._closed:
-                self._process.communicate(b"\n")
-            self._closed = True
+        self._process.communicate(b"\n")
 
 
 def guarded(folder: Path, name: str, command: Sequence[str]) -> list[str]:
