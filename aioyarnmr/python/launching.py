@@ -6,7 +6,7 @@ import posixpath
 import shlex
 import sys
 
-from aioyarnmr.python.runtime.failures import FAILURE_PREFIX
+from aioyarnmr.python.runtime.failures import EXIT_EXPLAINED, EXIT_FINISHED, FAILURE_PREFIX
 
 PROGRAM_LINK = "aioyarnmr-tasks.pyz"
 ENVIRONMENT_LINK = "aioyarnmr-environment"
@@ -15,18 +15,28 @@ _PROBE = 'import sys; print("%d%02d" % sys.version_info[:2])'
 # Each candidate is run, since a name on PATH may be a shim that fails, or Python 2. The first with
 # the client's minor version wins, or else the first that is new enough.
 _SCRIPT = """\
+fail() {{ printf '\\n%s\\n%s"%s"}}\\n' "$1" "$2" "$mapreduce_task_attempt_id" >&2; exit "$3"; }}
 {setup}found=
 for python in {candidates}; do
   version=$("$python" -ESc {probe} </dev/null {quiet}) || continue
   if [ "$version" = {wanted} ]; then found=$python; break; fi
   if [ -z "$found" ] && [ "$version" -ge 308 ]; then found=$python; fi
 done
-if [ -z "$found" ]; then
-  printf '%s\\n%s"%s"}}\\n' {message} {report} "$mapreduce_task_attempt_id" >&2
-  exit 1
-fi
+[ -n "$found" ] || fail {no_interpreter} 1
 export PYTHONHASHSEED="${{PYTHONHASHSEED:-0}}"
-exec "$found" -X utf8 "$PWD/{program}" {phase}"""
+"$found" -X utf8 "$PWD/{program}" {phase}
+code=$?
+case $code in
+  {finished}) exit 0 ;;
+  {explained}) exit 1 ;;
+  137) fail {killed} $code ;;
+  *) fail {died} $((code ? code : 1)) ;;
+esac"""
+_KILLED = (
+    "Python was killed (SIGKILL), most likely for want of memory. "
+    "Raise map_memory_mb or reduce_memory_mb, or hold less at once."
+)
+_DIED = "Python crashed or exited before the task was finished. See the task's stderr."
 
 
 def client_python() -> str:
@@ -56,15 +66,23 @@ def launch_command(phase: str, python: str | None, *, in_archive: bool) -> str:
         f"The node has no working Python 3.8 or later: the task tried {tried}. The job came from "
         f"{client_python()}. Name an interpreter with python=, or bring one in python_archive=."
     )
-    report = {"kind": "interpreter", "message": message, "traceback": "", "input_file": None}
     return _SCRIPT.format(
         setup=setup,
         candidates=candidates,
         probe=shlex.quote(_PROBE),
         quiet=quiet,
         wanted=f"{major}{minor:02}",
-        message=shlex.quote(message),
-        report=shlex.quote(f'{FAILURE_PREFIX}{json.dumps(report)[:-1]}, "attempt": '),
+        no_interpreter=_failure("interpreter", message),
+        killed=_failure("exception", _KILLED),
+        died=_failure("exception", _DIED),
+        finished=EXIT_FINISHED,
+        explained=EXIT_EXPLAINED,
         program=PROGRAM_LINK,
         phase=phase,
     )
+
+
+def _failure(kind: str, message: str) -> str:
+    """The arguments of the script's `fail`, which ends the JSON with the attempt's id."""
+    report = json.dumps({"kind": kind, "message": message, "traceback": "", "input_file": None})
+    return shlex.join([message, f'{FAILURE_PREFIX}{report[:-1]}, "attempt": '])

@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib.machinery import EXTENSION_SUFFIXES, SourceFileLoader
 from pathlib import Path
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aioyarnmr.errors import JobDefinitionError, LimitError
 
@@ -38,7 +38,8 @@ def read_modules(used: Iterable[str], named: Iterable[str]) -> dict[str, bytes]:
     Only a named package brings its data: a folder that was merely found may hold anything.
     """
     asked = {_named_unit(name) for name in named}
-    waiting = [*asked, *filter(None, map(_own_unit, used))]
+    own_unit = functools.cache(_own_unit)
+    waiting = [*asked, *filter(None, map(own_unit, used))]
     seen: set[_Unit] = set()
     files: dict[str, bytes] = {}
     size = 0
@@ -61,7 +62,7 @@ def read_modules(used: Iterable[str], named: Iterable[str]) -> dict[str, bytes]:
             if path.suffix == ".py":
                 package = name.rpartition("/")[0].replace("/", ".")
                 imported = _imports_of_file(path, package, stat.st_mtime_ns)
-                waiting += filter(None, map(_own_unit, imported))
+                waiting += filter(None, map(own_unit, imported))
     return dict(sorted(files.items()))
 
 
@@ -114,23 +115,26 @@ def _locate(name: str) -> _Unit | None:
     prefix, *rest = name.split(".")
     if prefix in _NEVER_SENT or not prefix:
         return None
-    module = sys.modules.get(prefix)
-    if module is None:
+    if prefix in sys.modules:
+        file, folders = _loaded(prefix, "__file__"), _loaded(prefix, "__path__")
+    else:
         spec = importlib.util.find_spec(prefix)
         file = spec.origin if spec and spec.has_location else None
         folders = spec.submodule_search_locations if spec else None
-    else:
-        file, folders = vars(module).get("__file__"), vars(module).get("__path__")
     places = [Path(folder) for folder in folders or ()]
     while file is None and rest:  # a namespace package, such as a project's `src` or `tests`
         part = rest.pop(0)
         prefix += f".{part}"
         places = [place / part for place in places]
         choices = [path for p in places for path in (p / "__init__.py", p.with_suffix(".py"))]
-        file = next((str(choice) for choice in choices if choice.is_file()), None)
+        file = _loaded(prefix, "__file__") or next(filter(Path.is_file, choices), None)
     if file is None or not (path := Path(file)).is_file():
         return None
     return _Unit(prefix, path.parent if path.stem == "__init__" else path)
+
+
+def _loaded(name: str, attribute: str) -> Any:
+    return getattr(sys.modules.get(name), "__dict__", {}).get(attribute)  # wakes no lazy module
 
 
 def _is_installed(path: Path) -> bool:

@@ -120,10 +120,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if callable(item) and isinstance(module := getattr(item, "__module__", None), str):
                 self.modules.add(module)
         elif isinstance(item, FunctionType):
-            self._by_value.append(item)
+            if item.__module__ == "__main__" and item.__qualname__.isidentifier():
+                self._by_value.append(item)  # a multiprocessing pool pickles it by name
             self._bytecode_of.append(item.__qualname__)
             self.modules.update(imports_of(item.__code__, item.__globals__.get("__package__")))
-        elif isinstance(item, type):
+        elif isinstance(item, type) and item.__module__ != "builtins":
             self._by_value.append(item)
         return reduced
 

@@ -8,13 +8,15 @@ from aioyarnmr.python.runtime.failures import excerpt
 from aioyarnmr.python.runtime.pairs import parse_pair
 
 
-def decode_lines(lines: Iterable[bytes], output_format: str) -> Iterator[tuple[Any, Any]]:
+def decode_lines(
+    lines: Iterable[bytes], output_format: str, separator: str = "\t"
+) -> Iterator[tuple[Any, Any]]:
     """Decode lines, given without their endings, that were written as "pairs" or as "text".
 
     Raises:
         OutputFormatError: A line is not in that format.
     """
-    parse = parse_pair if output_format == "pairs" else _split_at_tab
+    parse = parse_pair if output_format == "pairs" else lambda line: line.partition(separator)[::2]
     for line in lines:
         try:
             yield parse(line.decode())
@@ -23,8 +25,3 @@ def decode_lines(lines: Iterable[bytes], output_format: str) -> Iterator[tuple[A
                 f"The output line {excerpt(line)} cannot be read as {output_format}: {error}. "
                 "Read the files as they are with cluster.fs."
             ) from error
-
-
-def _split_at_tab(line: str) -> tuple[str, str]:
-    key, _, value = line.partition("\t")
-    return key, value

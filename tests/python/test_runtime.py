@@ -1,6 +1,7 @@
 """What a task does with its input, its functions and its output."""
 
 import functools
+import os
 import subprocess
 import sys
 import threading
@@ -74,6 +75,16 @@ def test_any_value_that_pickles_reaches_the_reducer_as_it_was(run):
 
     outcome = run(b"x\n", mapper=yielding(*((point("\t\n\0"), v) for v in values)), reducer=reducer)
     assert outcome.pairs == [(("\t\n\0",), [[True, True]] * len(values))]
+
+
+def test_instances_of_a_local_class_travel_without_their_class(run):
+    @dataclass
+    class Local:
+        number: int
+
+    packed = run.pack(lambda line: [(line, Local(1))])
+    records, _ = run.task(packed.map_command, b"a\n")
+    assert len(records) < 150
 
 
 def test_secondary_sort_orders_values_and_partitions_by_the_key_alone(run):
@@ -291,6 +302,8 @@ def test_mistakes_in_a_function_are_explained(run):
         ({"mapper": lambda line: [(1, threading.Lock())]}, "_thread.lock, which cannot be pickled"),
         ({"mapper": lambda line: next(iter([]))}, "StopIteration"),
         ({"mapper": lambda line: sys.exit(0)}, "SystemExit"),
+        ({"mapper": lambda line: os._exit(0)}, "exited before the task was finished"),
+        ({"mapper": lambda line: os.kill(os.getpid(), 9)}, "for want of memory"),
     ]:
         assert said in failure_of(run, b"x\n", **definition)["message"]
 

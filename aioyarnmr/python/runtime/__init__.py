@@ -14,7 +14,8 @@ A record is Streaming's `rawbytes`: a key and a value, each after its length as 
 Keys sort as unsigned bytes, and their last four bytes choose the partition.
 
 Stderr carries Streaming's `reporter:` lines and all that the user's code prints. A failure ends it
-with a traceback and the line `aioyarnmr:failure:<json>`, and the exit code is 1.
+with a traceback and the line `aioyarnmr:failure:<json>`. The shell command around this program
+writes that line if Python dies without one, and exits with 0 only if the task finished.
 
 The job's configuration is read from the environment, where Streaming puts it.
 """

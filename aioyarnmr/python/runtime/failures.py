@@ -9,6 +9,9 @@ import sys
 from .environment import attempt_id, input_file
 
 FAILURE_PREFIX = "aioyarnmr:failure:"
+# Success is not 0, which a stray exit() in C code would give with half the output written.
+EXIT_FINISHED = 80
+EXIT_EXPLAINED = 81
 _MAX_MESSAGE = 2_000
 _MAX_TRACEBACK = 12_000
 

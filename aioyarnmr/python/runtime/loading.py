@@ -55,8 +55,10 @@ def _load(code: Code) -> dict[str, Role]:
         padded = [lines.get(number + 1, "\n") for number in range(max(lines, default=0))]
         linecache.cache[filename] = (0, None, padded, filename)
     roles, by_value = pickle.loads(code.pickled)
-    # Plain pickle, which is quick, finds a script's classes only if __main__ has them.
+    # Plain pickle is a hundred times quicker than cloudpickle, but must find a class by its name.
+    main = sys.modules["__main__"]
     for item in by_value:
-        if item.__module__ == "__main__" and item.__qualname__.isidentifier():
-            setattr(sys.modules["__main__"], item.__qualname__, item)
+        if not hasattr(main, item.__name__):
+            item.__module__, item.__qualname__ = "__main__", item.__name__
+            setattr(main, item.__name__, item)
     return {name: Role(*role) for name, role in roles.items()}

@@ -12,7 +12,7 @@ from itertools import chain, repeat, starmap
 from typing import Any, BinaryIO
 
 from .calls import bind, blame
-from .failures import UnfitError, describe_failure
+from .failures import EXIT_EXPLAINED, EXIT_FINISHED, UnfitError, describe_failure
 from .inputs import InputReader
 from .loading import load_roles
 from .outputs import write_output
@@ -26,7 +26,7 @@ _PIPE_BUFFER = 1 << 16
 
 
 def main(pickled_spec: bytes) -> None:
-    """Runs the task that the command line names, and exits with 1 if it fails."""
+    """Runs the task that the command line names, and exits."""
     spec = JobSpec(**pickle.loads(pickled_spec))
     by_value = spec.code_by_value and Code(*spec.code_by_value)
     spec = spec._replace(code=Code(*spec.code), code_by_value=by_value)
@@ -44,7 +44,8 @@ def main(pickled_spec: bytes) -> None:
     except BaseException as error:  # even sys.exit(0) has left input unread
         # Through stdout, which is the log now, so that it follows an unfinished print().
         print(describe_failure(error, spec.client_python), end="", file=sys.__stdout__, flush=True)
-        os._exit(1)  # without waiting for the user's threads
+        os._exit(EXIT_EXPLAINED)  # without waiting for the user's threads
+    sys.exit(EXIT_FINISHED)
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:

@@ -31,7 +31,7 @@ def freeze(value: object) -> bytes:
     try:
         return pickle.dumps(value, 5)
     except Exception:
-        import cloudpickle  # slower, but it takes a class that was defined inside a function
+        import cloudpickle  # slower, but it takes lambdas, and classes made during the task
 
     try:
         pickled: bytes = cloudpickle.dumps(value, 5)
