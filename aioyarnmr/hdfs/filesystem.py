@@ -127,16 +127,15 @@ class FileSystem:
         trash = await storage.get_trash_root(path)
         if paths.is_within(path, trash) or paths.is_within(trash, path):
             raise InvalidPathError(f"{path} holds the trash or is in it. Delete it instead.")
-        # An earlier namesake, or a file where a parent must go, is dodged as Hadoop does it.
+        # As in Hadoop, the time is added to a name that is taken, unless by a folder on the way.
         target = f"{trash}/Current"
-        *parents, name = path[1:].split("/")
-        for part in [*parents, name]:
-            folder, target = target, posixpath.join(target, part)
+        parts = path[1:].split("/")
+        for depth, part in enumerate(parts, 1):
+            target += f"/{part}"
             taken = await find(storage, target)
-            if taken and not (taken.is_dir and parents):
+            if taken and not (taken.is_dir and depth < len(parts)):
                 target += str(time.time_ns() // 1_000_000)
-            parents = parents[1:]
-        await storage.mkdir(folder, 0o700)
+        await storage.mkdir(posixpath.dirname(target), 0o700)
         await storage.rename(path, target)
         return target
 

@@ -8,12 +8,12 @@ import pwd
 import shutil
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, aclosing, contextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, aclosing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from aioyarnmr.concurrency import outlast
+from aioyarnmr.concurrency import outlast, spawn
 from aioyarnmr.errors import (
     FileSystemError,
     InvalidPathError,
@@ -25,7 +25,7 @@ from aioyarnmr.errors import (
     UnsupportedError,
 )
 from aioyarnmr.hdfs.failures import changed, not_empty, path_error
-from aioyarnmr.hdfs.storage import CHUNK, Chunks, Stream, coalesce, walk
+from aioyarnmr.hdfs.storage import CHUNK, Chunks, Stream, batched, walk
 from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
 
 T = TypeVar("T")
@@ -45,7 +45,7 @@ _ERRORS: dict[int | None, type[FileSystemError]] = {
 
 
 class LocalStorage:
-    """`Storage` on this machine's disk. Links are followed, but by `rename` and `delete`."""
+    """`Storage` on this machine's disk. Only `rename` and `delete` do not follow links."""
 
     async def uri(self) -> str:
         return "file://"
@@ -82,14 +82,18 @@ class LocalStorage:
     ) -> None:
         if isinstance(content, bytes):
             return await _in_thread(path, _write_whole, content, overwrite, permission)
-        files = ExitStack()
-        try:
+        writing: list[asyncio.Task[None]] = []
+        async with AsyncExitStack() as steps:
+            files = ExitStack()
+            steps.push_async_callback(_in_thread, path, lambda _: files.close())
+            steps.push_async_callback(lambda: outlast(writing))
             file = await _in_thread(path, _open_to_write, files, overwrite, permission)
-            async with aclosing(content.open()) as pieces, aclosing(coalesce(pieces)) as chunks:
-                async for chunk in chunks:
-                    await _in_thread(path, lambda _, data: file.write(data), chunk)
-        finally:
-            await _in_thread(path, lambda _: files.close())
+            pieces = await steps.enter_async_context(aclosing(content.open()))
+            # One batch is written while the next arrives.
+            async for batch in await steps.enter_async_context(aclosing(batched(pieces))):
+                await asyncio.gather(*writing)
+                writing = [spawn(_in_thread(path, _append, file, batch))]
+            await asyncio.gather(*writing)
 
     async def read_bytes(self, path: str) -> bytes:
         return await _in_thread(path, _read_whole)
@@ -271,6 +275,10 @@ def _open_to_write(
     if permission is not None:
         path.chmod(permission)
     return file
+
+
+def _append(path: Path, file: BinaryIO, pieces: list[bytes]) -> None:
+    file.write(b"".join(pieces))
 
 
 def _read_whole(path: Path) -> bytes:

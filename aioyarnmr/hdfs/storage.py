@@ -108,8 +108,8 @@ async def walk(storage: Storage, path: str) -> AsyncGenerator[FileStatus, None]:
                     await asyncio.sleep(0)
 
 
-async def coalesce(pieces: AsyncIterable[bytes]) -> Chunks:
-    """Join small pieces into chunks, since each write has a cost of its own."""
+async def batched(pieces: AsyncIterable[bytes]) -> AsyncGenerator[list[bytes], None]:
+    """Group small pieces by the chunk, since each write has a cost of its own."""
     held: list[bytes] = []
     size = count = 0
     async for piece in pieces:
@@ -118,9 +118,9 @@ async def coalesce(pieces: AsyncIterable[bytes]) -> Chunks:
         size += len(held[-1])
         count += 1
         if size >= CHUNK or len(held) >= 16 * ITEMS_PER_TURN:
-            yield b"".join(held)
+            yield held
             held, size = [], 0
         if not count % ITEMS_PER_TURN:
             await asyncio.sleep(0)
     if size:
-        yield b"".join(held)
+        yield held

@@ -16,7 +16,7 @@ from aioyarnmr.errors import (
 from aioyarnmr.hdfs.failures import path_error, spoken_of_as, taken
 from aioyarnmr.hdfs.local import LocalStorage
 from aioyarnmr.hdfs.paths import temporary_beside
-from aioyarnmr.hdfs.storage import CHUNK, PARALLEL, Chunks, Storage, Stream, coalesce, find, walk
+from aioyarnmr.hdfs.storage import CHUNK, PARALLEL, Chunks, Storage, Stream, batched, find, walk
 from aioyarnmr.models.files import FileStatus
 
 Progress = Callable[[int, int], object]
@@ -26,7 +26,7 @@ Write = Callable[[str, bytes | Stream], Awaitable[None]]
 def content_from(data: bytes | AsyncIterable[bytes]) -> bytes | Stream:
     """What a user gave, in the form that a `Storage` writes."""
     if isinstance(data, AsyncIterable):
-        return Stream(partial(coalesce, data), repeatable=False)
+        return Stream(partial(_joined, data), repeatable=False)
     if not isinstance(data, bytes | bytearray | memoryview):
         raise TypeError(f"Give bytes or an async iterable of bytes, not {type(data).__name__}.")
     view = memoryview(data).cast("B")
@@ -36,6 +36,12 @@ def content_from(data: bytes | AsyncIterable[bytes]) -> bytes | Stream:
             yield bytes(view[start : start + CHUNK])
 
     return bytes(data) if len(view) <= CHUNK else Stream(chunks, len(view))
+
+
+async def _joined(pieces: AsyncIterable[bytes]) -> Chunks:
+    async with aclosing(batched(pieces)) as batches:
+        async for batch in batches:
+            yield b"".join(batch)
 
 
 async def content_of(storage: Storage, file: FileStatus) -> bytes | Stream:
