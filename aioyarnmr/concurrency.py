@@ -1,13 +1,16 @@
-"""Running coroutines side by side, sharing their results, and undoing their work."""
+"""Running coroutines side by side, sharing and pacing them, and undoing their work."""
 
 import asyncio
 import contextvars
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
 
 import anyio
+
+from aioyarnmr.errors import UnreachableError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -120,25 +123,58 @@ class Shared(Generic[T]):
         return result
 
 
+class Pace:
+    """Gives its callers turns, in order, at least `seconds` apart."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._next = 0.0
+        self._queue = asyncio.Lock()
+
+    async def turn(self, count: int = 1) -> None:
+        """Wait for the next turn, and use up `count` of them."""
+        async with self._queue:
+            await asyncio.sleep(self._next - time.monotonic())
+            self.hold(count * self._seconds)
+
+    def hold(self, seconds: float) -> None:
+        """Give no turn for `seconds`."""
+        self._next = max(self._next, time.monotonic() + seconds)
+
+
 class Rollbacks:
     """The clean-up that a `Cluster` lets finish before it closes."""
 
     def __init__(self) -> None:
-        self._open: set[asyncio.Future[None]] = set()
+        self._open: set[asyncio.Future[Any]] = set()
 
-    async def run(self, what: str, clean_up: Callable[[], Awaitable[object]]) -> None:
-        """Run `clean_up` to its end, within a time limit. Its failure is logged, not raised."""
+    async def finish(self, work: Awaitable[T]) -> T:
+        """Run `work` to its end, within a time limit, even if the caller is cancelled."""
 
-        async def bounded() -> None:
+        async def bounded() -> T:
             cleaning_up.set(True)
-            try:
-                async with asyncio.timeout(ROLLBACK_SECONDS):
-                    await clean_up()
-            except Exception as error:
-                logger.warning("Could not %s: %s", what, str(error) or "it took too long")
+            with anyio.move_on_after(ROLLBACK_SECONDS):
+                return await work
+            raise UnreachableError(f"The cluster did not answer in {ROLLBACK_SECONDS:.0f} s.")
 
         # A task of its own, because no shield stops `task.cancel()`.
-        await outlast([self._track(spawn(bounded()))])
+        task = self._track(spawn(bounded()))
+        await outlast([task])
+        return task.result()
+
+    async def run(self, what: str, clean_up: Callable[[], Awaitable[object]]) -> None:
+        """Run `clean_up` as `finish` does. Its failure is logged, not raised."""
+
+        async def logged() -> None:
+            try:
+                await clean_up()
+            except Exception as error:
+                logger.warning("Could not %s: %s", what, error)
+
+        try:
+            await self.finish(logged())
+        except UnreachableError as error:
+            logger.warning("Could not %s: %s", what, error)
 
     @asynccontextmanager
     async def on_failure(
@@ -163,7 +199,7 @@ class Rollbacks:
         """Wait for the guarded blocks and their clean-up to end."""
         await outlast(self._open, ROLLBACK_SECONDS)
 
-    def _track(self, future: asyncio.Future[None]) -> asyncio.Future[None]:
+    def _track(self, future: asyncio.Future[T]) -> asyncio.Future[T]:
         self._open.add(future)
         future.add_done_callback(self._open.discard)
         return future

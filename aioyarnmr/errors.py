@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from aioyarnmr.models.status import JobStatus
 
 
 class AioYarnMRError(Exception):
@@ -85,6 +88,22 @@ class JobNotFoundError(AioYarnMRError, LookupError):
 
 class SubmissionError(AioYarnMRError):
     """YARN refused the job, or would: an unknown queue, too much memory."""
+
+
+class JobFailedError(AioYarnMRError):
+    """The job ran, and did not succeed.
+
+    Attributes:
+        status: Its final status.
+    """
+
+    def __init__(self, message: str, *, status: JobStatus) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class JobKilledError(JobFailedError):
+    """The job was killed: by a user, or by YARN when its lifetime ran out."""
 
 
 class FileSystemError(AioYarnMRError, OSError):

@@ -77,7 +77,9 @@ def origin(url: httpx.URL) -> str:
 def describe(url: httpx.URL) -> str:
     """`url` as it may be shown: the query can hold a token."""
     operation = url.params.get("op")
-    return origin(url) + url.raw_path.decode().partition("?")[0] + f"?op={operation}" * bool(operation)
+    return (
+        origin(url) + url.raw_path.decode().partition("?")[0] + f"?op={operation}" * bool(operation)
+    )
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum, StrEnum
 
+from aioyarnmr.errors import JobDefinitionError
 from aioyarnmr.models.ids import JobID
 
 
@@ -33,6 +34,16 @@ class JobPriority(IntEnum):
     NORMAL = 3
     HIGH = 4
     VERY_HIGH = 5
+
+
+def to_priority(value: int | str) -> int:
+    """A priority's name, in any case, or its number, as a `JobPriority` where there is one."""
+    try:
+        number = JobPriority.__members__.get(str(value).strip().upper(), value)
+        return {priority.value: priority for priority in JobPriority}.get(int(number), int(number))
+    except ValueError:
+        names = ", ".join(JobPriority.__members__)
+        raise JobDefinitionError(f"A priority is an integer or {names}; not {value!r}.") from None
 
 
 @dataclass(frozen=True, kw_only=True)

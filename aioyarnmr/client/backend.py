@@ -1,0 +1,78 @@
+"""Wiring the layers together for one user of one cluster, as late as possible."""
+
+from functools import partial
+
+from aioyarnmr.client.site import Settings, Site
+from aioyarnmr.client.tracker import JobTracker
+from aioyarnmr.concurrency import Pace, Shared
+from aioyarnmr.conf import Configuration
+from aioyarnmr.hdfs import FileSystem, LocalStorage, Storage, WebHdfs
+from aioyarnmr.http.service import Service
+from aioyarnmr.http.session import Session
+from aioyarnmr.runners.protocol import ClientProtocol
+from aioyarnmr.runners.yarn.runner import YarnRunner
+from aioyarnmr.runners.yarn.servers import Servers
+from aioyarnmr.submission.submitter import JobSubmitter
+from aioyarnmr.yarn.resource_manager import ResourceMgrDelegate
+
+
+class Backend:
+    """All that belongs to one identity. Making one does no I/O."""
+
+    def __init__(self, site: Site, session: Session, poll_pace: Pace) -> None:
+        self.session = session
+        self._site = site
+        self._poll_pace = poll_pace
+        self._rollbacks = session.connections.rollbacks
+        self._runner: ClientProtocol | None = None
+        self._settings = Shared(self._discover, keep=True)
+        self.tracker = Shared(self._make_tracker, keep=True)
+        self.fs = FileSystem(Shared(self._make_storage, keep=True), self._rollbacks)
+        self.resource_manager = ResourceMgrDelegate(
+            Service(session, "ResourceManager", site.resource_manager_urls, _advice("url", 8088))
+        )
+
+    async def get_conf(self) -> Configuration:
+        """The cluster's settings."""
+        return (await self._settings()).conf
+
+    async def aclose(self) -> None:
+        """Stop the runner, if one was ever made."""
+        if self._runner:
+            await self._runner.aclose()
+
+    async def _discover(self) -> Settings:
+        settings = await self._site.discover(self.resource_manager.service)
+        settings.conf.variables.setdefault("user.name", self.session.user)
+        return settings
+
+    async def _make_storage(self) -> Storage:
+        if await self._site.is_local():
+            return LocalStorage()
+        urls = Shared(partial(self._site.webhdfs_urls, self._settings), keep=True)
+        return WebHdfs(
+            Service(self.session, "NameNode", urls, _advice("webhdfs", 9870)), self.get_conf
+        )
+
+    async def _make_tracker(self) -> JobTracker:
+        settings = await self._settings()
+        conf = settings.conf
+        self._runner = await self._make_runner(conf)
+        submitter = JobSubmitter(self.fs, self._runner, self._rollbacks, conf, settings.withheld)
+        return JobTracker(self._runner, submitter, self._rollbacks, conf)
+
+    async def _make_runner(self, conf: Configuration) -> ClientProtocol:
+        if await self._site.is_local():
+            from aioyarnmr.runners.local.runner import LocalJobRunner
+
+            return await LocalJobRunner.create(conf, self.session.user)
+        site, session = self._site, self.session
+        proxy = Service(session, "web proxy", partial(site.proxy_urls, conf), "")
+        history_urls = partial(site.history_urls, conf)
+        history = Service(session, "history server", history_urls, _advice("history", 19888))
+        servers = Servers(session, conf, self.fs, self.resource_manager, proxy, history)
+        return YarnRunner(servers, self._poll_pace)
+
+
+def _advice(argument: str, port: int) -> str:
+    return f"Check that it is up, and that `{argument}` is its web address (usually port {port})."

@@ -1,0 +1,95 @@
+"""Asking about a job once it has been submitted."""
+
+from datetime import datetime
+from typing import ClassVar
+
+from aioyarnmr.client.tracker import TrackedJob
+from aioyarnmr.errors import JobFailedError, JobKilledError, JobStateError
+from aioyarnmr.models.ids import JobID
+from aioyarnmr.models.status import JobState, JobStatus, RunState
+
+
+class JobHandle:
+    """The status of a submitted job. Before `submit()`, each query raises `JobStateError`."""
+
+    MAX_JOBSTATUS_AGE: ClassVar[float] = 2.0
+    """Seconds for which the four progress methods are content with a status."""
+
+    _tracked: TrackedJob | None = None
+
+    @property
+    def state(self) -> JobState:
+        """`DEFINE` until the job has been submitted, then `RUNNING` for good."""
+        return JobState.RUNNING if self._tracked else JobState.DEFINE
+
+    @property
+    def id(self) -> JobID | None:
+        """The job's id, once it has been submitted."""
+        return self._tracked.status.id if self._tracked else None
+
+    async def get_status(self, max_age: float = 0.0) -> JobStatus:
+        """The job's status, no older than `max_age` seconds. Concurrent calls share a request."""
+        return await self._submitted.get_status(max_age)
+
+    async def get_job_state(self) -> RunState:
+        """Where the job is in its life."""
+        return (await self.get_status()).state
+
+    async def is_complete(self) -> bool:
+        """Whether the job has ended, in any way."""
+        return (await self.get_status()).is_complete
+
+    async def is_successful(self) -> bool:
+        """Whether the job has ended well."""
+        return (await self.get_status()).is_successful
+
+    async def is_retired(self) -> bool:
+        """Whether the ResourceManager has forgotten the job."""
+        return (await self.get_status()).is_retired
+
+    async def is_uber(self) -> bool:
+        """Whether the tasks run inside the ApplicationMaster. False until that is known."""
+        return (await self.get_status()).is_uber
+
+    async def map_progress(self) -> float:
+        """From 0 to 1."""
+        return (await self.get_status(self.MAX_JOBSTATUS_AGE)).map_progress
+
+    async def reduce_progress(self) -> float:
+        """From 0 to 1."""
+        return (await self.get_status(self.MAX_JOBSTATUS_AGE)).reduce_progress
+
+    async def setup_progress(self) -> float:
+        """0 until the job runs, then 1."""
+        return (await self.get_status(self.MAX_JOBSTATUS_AGE)).setup_progress
+
+    async def cleanup_progress(self) -> float:
+        """0 until the job ends, then 1."""
+        return (await self.get_status(self.MAX_JOBSTATUS_AGE)).cleanup_progress
+
+    async def get_finish_time(self) -> datetime | None:
+        """When the job ended, if it has."""
+        return (await self.get_status()).finish_time
+
+    async def get_priority(self) -> int:
+        """The priority that YARN gives the job, which the cluster may have capped."""
+        return (await self.get_status()).priority
+
+    async def kill_job(self) -> None:
+        """Kill the job, unless it has ended; wait until it is gone, and clear up after it."""
+        await self._submitted.kill()
+
+    async def _successful_status(self) -> JobStatus:
+        status = await self.get_status()
+        if not status.is_complete:
+            raise JobStateError(f"{self.id} has not ended. Await job.wait_for_completion() first.")
+        if not status.is_successful:
+            kind = JobKilledError if status.state is RunState.KILLED else JobFailedError
+            raise kind(f"{self.id} {status.state}: {status.failure_info}", status=status)
+        return status
+
+    @property
+    def _submitted(self) -> TrackedJob:
+        if self._tracked is None:
+            raise JobStateError("The job has not been submitted. Await job.submit() first.")
+        return self._tracked

@@ -1,0 +1,163 @@
+"""Which cluster a `Cluster` means: its addresses and settings, from wherever they were given."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import anyio
+import httpx
+
+from aioyarnmr.concurrency import Shared
+from aioyarnmr.conf import Configuration, addresses, is_sensitive
+from aioyarnmr.errors import ConfigurationError, RemoteError
+from aioyarnmr.http.service import Service
+
+Urls = str | Sequence[str]
+
+FRAMEWORK = "mapreduce.framework.name"
+# Of a daemon's settings only these are meant for jobs. The nodes have their own copy of the rest.
+_FOR_JOBS = ("mapreduce.", "mapred.", "yarn.app", "stream.", "aioyarnmr.")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A cluster's settings. The `withheld` keys are for the client to read, not for job.xml."""
+
+    conf: Configuration
+    withheld: frozenset[str] = field(default_factory=frozenset)
+
+
+class Site:
+    """Arguments come first, then the environment, then what the ResourceManager knows."""
+
+    def __init__(
+        self,
+        url: Urls | None,
+        webhdfs: Urls | None,
+        history: Urls | None,
+        conf: Mapping[str, object] | None,
+    ) -> None:
+        self._arguments = Configuration(conf)
+        self._conf_dir = None
+        self._webhdfs = _base_urls("webhdfs", webhdfs)
+        self._history = _base_urls("history", history)
+        self._urls = _base_urls("url", url)
+        if url is None and not _names_a_cluster(self._arguments):
+            self._urls = _base_urls("AIOYARNMR_URL", os.environ.get("AIOYARNMR_URL") or None)
+            self._conf_dir = None if self._urls else os.environ.get("HADOOP_CONF_DIR")
+            if not (self._urls or self._conf_dir or self._webhdfs):
+                raise ConfigurationError(
+                    'Say which cluster to use: Cluster("http://<ResourceManager>:8088"), or set '
+                    "AIOYARNMR_URL or HADOOP_CONF_DIR. Cluster.local() runs jobs on this machine."
+                )
+        self._given = Shared(self._read_given, keep=True)
+
+    def __str__(self) -> str:
+        return ", ".join(self._urls) or self._conf_dir or "from conf"
+
+    async def is_local(self) -> bool:
+        """Whether jobs run on this machine, which has to be asked for in so many words."""
+        conf = await self._given()
+        if self._urls or not _says_local(conf):
+            return False
+        if not conf.get("fs.defaultFS", "file:").strip().startswith("file:"):
+            raise ConfigurationError(
+                f"{FRAMEWORK}=local runs jobs on local files, but fs.defaultFS is "
+                f"{conf['fs.defaultFS']}. Use Cluster.local(), or set {FRAMEWORK}=yarn."
+            )
+        return True
+
+    async def discover(self, resource_manager: Service) -> Settings:
+        """The given settings, laid over the ResourceManager's unless they are a whole site's."""
+        given = await self._given()
+        found = Configuration()
+        if self._urls and "fs.defaultFS" not in given:
+            found = await _fetch_conf(resource_manager)
+        withheld = {key for key in found if key not in given and not key.startswith(_FOR_JOBS)}
+        found.update(given)
+        found.variables.update(given.variables)
+        return Settings(found, frozenset(withheld | set(filter(is_sensitive, found))))
+
+    async def resource_manager_urls(self) -> list[str]:
+        """Where the ResourceManagers are."""
+        if await self.is_local():
+            raise ConfigurationError("A local Cluster has no ResourceManager. Sandbox has one.")
+        urls = self._urls or addresses.resource_manager_urls(await self._given())
+        return _required(urls, "ResourceManager", "url")
+
+    async def webhdfs_urls(self, settings: Shared[Settings]) -> list[str]:
+        """Where the NameNodes are."""
+        urls = self._webhdfs or addresses.webhdfs_urls((await settings()).conf, await self._host())
+        return _required(urls, "NameNode", "webhdfs")
+
+    async def history_urls(self, conf: Configuration) -> list[str]:
+        """Where the history server is."""
+        return self._history or addresses.history_urls(conf, await self._host())
+
+    async def proxy_urls(self, conf: Configuration) -> list[str]:
+        """Where the web proxy in front of the ApplicationMasters is."""
+        return addresses.web_proxy_urls(conf) or await self.resource_manager_urls()
+
+    async def _host(self) -> str | None:
+        urls = self._urls or addresses.resource_manager_urls(await self._given())
+        return httpx.URL(urls[0]).host if urls else None
+
+    async def _read_given(self) -> Configuration:
+        if not self._conf_dir:
+            return self._arguments
+        conf = await anyio.to_thread.run_sync(Configuration.from_dir, self._conf_dir)
+        conf.update(self._arguments)
+        return conf
+
+
+async def _fetch_conf(resource_manager: Service) -> Configuration:
+    try:
+        reply = await resource_manager.request("GET", "/conf", headers={"Accept": "text/xml"})
+        conf = await anyio.to_thread.run_sync(Configuration.from_xml, reply.content)
+    except (RemoteError, ConfigurationError) as error:
+        raise ConfigurationError(
+            f"Cannot read the cluster's settings: {error}. Check that the URL is the "
+            "ResourceManager's web address, usually on port 8088. If it keeps /conf to itself, "
+            "pass conf=Configuration.from_dir(...), or at least conf={'fs.defaultFS': ...}."
+        ) from error
+    return conf
+
+
+def _says_local(conf: Configuration) -> bool:
+    return conf.get(FRAMEWORK, "").strip().lower() == "local"
+
+
+def _names_a_cluster(conf: Configuration) -> bool:
+    return _says_local(conf) or bool(addresses.resource_manager_urls(conf))
+
+
+def _required(urls: list[str], service: str, argument: str) -> list[str]:
+    if not urls:
+        raise ConfigurationError(
+            f"No setting says where the {service} is. Pass Cluster({argument}=<its web address>)."
+        )
+    return urls
+
+
+def _base_urls(name: str, given: Urls | None) -> list[str]:
+    """Addresses as a browser shows them, less the page that it lands on."""
+    bases = []
+    for text in given.split(",") if isinstance(given, str) else given or ():
+        try:
+            url = httpx.URL(text.strip())
+        except httpx.InvalidURL:
+            url = httpx.URL()
+        if url.userinfo:
+            raise ConfigurationError(
+                f"{name} holds a password. Pass auth=(user, password) instead."
+            )
+        if url.scheme not in ("http", "https") or not url.host:
+            raise ConfigurationError(
+                f"{name} must be a web address such as http://host:8088, "
+                f"not {text.rpartition('@')[2]!r}."
+            )
+        base = str(url.copy_with(query=None, fragment=None)).rstrip("/")
+        for page in ("/ws/v1/cluster", "/cluster", "/dfshealth.html", "/webhdfs/v1"):
+            base = base.removesuffix(page)
+        bases.append(base)
+    return bases

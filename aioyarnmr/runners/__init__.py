@@ -1,0 +1,1 @@
+"""What runs jobs: YARN, or this machine, behind one protocol."""

@@ -1,0 +1,1 @@
+"""From a job's definition to its configuration, splits and staged files."""

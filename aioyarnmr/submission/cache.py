@@ -1,0 +1,162 @@
+"""Putting a job's jar, files and archives where the nodes can fetch them."""
+
+import posixpath
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from aioyarnmr.concurrency import Rollbacks, map_bounded
+from aioyarnmr.conf import Configuration
+from aioyarnmr.errors import JobDefinitionError, LimitError, PathNotFoundError
+from aioyarnmr.hdfs import FileSystem, LocalStorage, escape_glob
+from aioyarnmr.models.files import FileStatus
+from aioyarnmr.models.setting import refuse_references
+from aioyarnmr.submission.cache_entries import CacheEntry, write_cache
+from aioyarnmr.submission.cache_items import JOB_JAR, CacheItem, check_names
+from aioyarnmr.submission.staging import Staging
+from aioyarnmr.submission.uploads import LARGE_FILE, Uploads
+
+_LIMIT = "mapreduce.job.cache.limit"
+
+
+@dataclass(frozen=True)
+class Found:
+    """An item that exists. `file` is `None` for one that the client generated."""
+
+    item: CacheItem
+    file: FileStatus | None
+
+
+class DistributedCache:
+    """Java's `JobResourceUploader`."""
+
+    def __init__(self, fs: FileSystem, rollbacks: Rollbacks, *, nodes_share_disk: bool) -> None:
+        async def local_storage() -> LocalStorage:
+            return LocalStorage()
+
+        self._fs = fs
+        self._disk = FileSystem(local_storage, rollbacks)
+        self._uploads = Uploads(fs, rollbacks)
+        self._nodes_share_disk = nodes_share_disk
+
+    async def find(self, items: list[CacheItem], conf: Configuration) -> list[Found]:
+        """Check that every item exists and is within the cluster's limits. It writes nothing."""
+        matches = await map_bounded(self._find, dict.fromkeys(items))
+        found = [each for match in matches for each in match]
+        check_names([each.item for each in found])
+        if any(key.startswith(_LIMIT) for key in conf):
+            await self._check_limits(found, conf)
+        return found
+
+    async def stage(self, found: list[Found], conf: Configuration, staging: Staging) -> None:
+        """Upload what is local, and record everything in `conf`."""
+        paths = await map_bounded(lambda each: self._place(each, conf, staging), found)
+        libjars = f"{staging.folder}/libjars"
+        wildcard = conf.get_bool("mapreduce.client.libjars.wildcard", True)
+        placed: dict[str, CacheItem] = {}
+        classpaths: dict[str, list[str]] = {}
+        for path, item in zip(paths, (each.item for each in found), strict=True):
+            if item.link == JOB_JAR or item.on_classpath:
+                _check_listable(path)
+            if item.link == JOB_JAR:
+                conf["mapreduce.job.jar"] = await self._fs.qualify(path)
+                continue
+            if item.on_classpath:
+                kind = "archives" if item.is_archive else "files"
+                classpaths.setdefault(f"mapreduce.job.classpath.{kind}", []).append(path)
+            if wildcard and posixpath.dirname(path) == libjars:
+                placed[libjars] = CacheItem(libjars, "")
+            elif placed.setdefault(path, item).link != item.link:
+                raise JobDefinitionError(f"YARN links {item.source} only once. List it once.")
+        conf.update(classpaths)
+        # Nodes demand each file's exact time, so it is read only now that all are written.
+        write_cache(conf, await map_bounded(lambda pair: self._entry(*pair), placed.items()))
+
+    def paths_in_use(self, found: list[Found]) -> list[str]:
+        """The paths that the nodes will read where they are now."""
+        return [each.file.path for each in found if each.file and self._stays(each.item)]
+
+    def _stays(self, item: CacheItem) -> bool:
+        return item.is_remote or self._nodes_share_disk
+
+    def _home_of(self, item: CacheItem) -> FileSystem:
+        return self._fs if item.is_remote else self._disk
+
+    async def _find(self, item: CacheItem) -> list[Found]:
+        if item.content is not None:
+            return [Found(item, None)]
+        if item.on_classpath and item.link == "*" and not item.is_remote:
+            jars = await self._disk.glob(escape_glob(item.source[:-1]) + "*.{jar,JAR}")
+            if not jars:
+                raise PathNotFoundError(f"There is no jar in {item.source}. Correct `libjars`.")
+            return [Found(CacheItem(jar.path, jar.name, on_classpath=True), jar) for jar in jars]
+        try:
+            return [Found(item, await self._home_of(item).stat(item.source))]
+        except FileNotFoundError:
+            where = "" if item.is_remote else " on this machine (one on HDFS is hdfs:///its/path)"
+            raise PathNotFoundError(
+                f"The job needs {item.source}, and there is no such file{where}. Correct the path."
+            ) from None
+
+    async def _place(self, found: Found, conf: Configuration, staging: Staging) -> str:
+        """The item's path on the cluster's file system."""
+        item, file = found.item, found.file
+        if file and self._stays(item):
+            return file.path
+        replication = conf.get_int("mapreduce.client.submit.file.replication", 10)
+        if file and not file.is_dir and file.length >= LARGE_FILE:
+            return await self._uploads.share(file, item.staged_name, staging.store, replication)
+
+        path = posixpath.join(staging.folder, _subfolder(item), item.staged_name)
+        if file and file.is_dir:
+            await self._fs.upload(file.path, path, replication=replication)
+        else:
+            source = Path(file.path) if file else item.content or b""
+            await self._fs.create(path, source, replication=replication)
+        return path
+
+    async def _entry(self, path: str, item: CacheItem) -> CacheEntry:
+        file = await self._fs.stat(path)
+        is_public = item.is_remote and await self._is_public(file)
+        uri = await self._fs.qualify(path)
+        return CacheEntry(
+            uri, item.link, file.length, file.modification_time, item.is_archive, is_public
+        )
+
+    async def _is_public(self, file: FileStatus) -> bool:
+        """Whether anyone may read it, so that a node keeps one copy for all users."""
+        if file.is_dir or file.encrypted or not file.permission & 0o004:
+            return False
+        parents = await map_bounded(self._fs.stat, PurePosixPath(file.path).parents)
+        return all(parent.permission & 0o001 and not parent.encrypted for parent in parents)
+
+    async def _check_limits(self, found: list[Found], conf: Configuration) -> None:
+        sizes = []
+        for each in found:
+            if each.file:
+                below = self._home_of(each.item).walk(each.file.path)
+                sizes += [file.length / 2**20 async for file in below if not file.is_dir]
+        for limit, used in (
+            ("max-resources", len(sizes)),
+            ("max-resources-mb", sum(sizes)),
+            ("max-single-resource-mb", max(sizes, default=0)),
+        ):
+            if 0 < (allowed := conf.get_int(f"{_LIMIT}.{limit}", 0)) < used:
+                raise LimitError(
+                    f"The job's files come to {used:.0f} where {_LIMIT}.{limit} allows {allowed}. "
+                    "Send less, or raise that limit."
+                )
+
+
+def _subfolder(item: CacheItem) -> str:
+    if item.is_archive:
+        return f"archives/{item.link}"
+    if item.on_classpath:
+        return "libjars"
+    return "" if item.link == JOB_JAR else "files"
+
+
+def _check_listable(path: str) -> None:
+    """Hadoop's classpath settings hold bare paths, with no way to escape anything."""
+    refuse_references("The jar", path)
+    if "," in path:
+        raise JobDefinitionError(f"{path} cannot be on the classpath with its comma. Rename it.")

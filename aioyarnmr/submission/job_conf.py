@@ -1,0 +1,133 @@
+"""From a job's definition to its configuration and the files that it needs."""
+
+import re
+from dataclasses import dataclass
+
+import anyio
+
+from aioyarnmr.conf import Configuration
+from aioyarnmr.errors import JobDefinitionError
+from aioyarnmr.models.definition import JobDefinition
+from aioyarnmr.models.roles import Command, JavaClass
+from aioyarnmr.python import pack
+from aioyarnmr.submission.cache_items import CacheItem, take_cache_items
+from aioyarnmr.submission.classpath import set_mapreduce_classpath
+from aioyarnmr.submission.java_classes import set_java_classes
+from aioyarnmr.submission.splits import check_input_format
+from aioyarnmr.submission.streaming import set_commands
+from aioyarnmr.submission.tuning import leave_room_for_python
+
+INPUTS = "mapreduce.input.fileinputformat.inputdir"
+REDUCES = "mapreduce.job.reduces"
+
+# The NodeManager's launch script leaves these to the shell, or replaces them itself.
+_REWRITTEN = re.compile(r'["$`\\\n\r]|\{\{|}}|<(LOG_DIR|CPS|ADD_OPENS)>')
+
+
+@dataclass
+class ConfiguredJob:
+    """A definition in Hadoop's terms, before any file has been looked at."""
+
+    definition: JobDefinition
+    conf: Configuration
+    inputs: list[str]
+    is_python: bool
+    only_pipes: bool
+    cache: list[CacheItem]
+
+
+async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
+    """Lay `job` over the cluster's settings. It asks nothing of any server."""
+    conf = site.copy()
+    conf.update(job.conf)
+    roles = {"map": job.mapper, "combine": job.combiner, "reduce": job.reducer}
+    commands = {phase: role.command for phase, role in roles.items() if isinstance(role, Command)}
+    is_python = any(map(callable, roles.values()))
+    has_java = any(isinstance(role, JavaClass) for role in roles.values())
+    if is_python and (commands or has_java):
+        raise JobDefinitionError(
+            "A Python callable cannot share a job with a Command or a JavaClass, which would not "
+            "understand its keys. Make all of them Python, or run two jobs."
+        )
+    if job.reducer is not None and conf.get_int(REDUCES, 1) == 0:
+        raise JobDefinitionError("With num_reduce_tasks=0 the reducer would never run. Drop one.")
+
+    cache = take_cache_items(job, conf)
+    if is_python:
+        commands, python_files = await _pack_python(job, conf)
+        cache += python_files
+    elif commands and job.mapper is None and "mapred.mapper.class" not in conf:
+        commands["map"] = "cat"  # Hadoop's identity mapper would pass on each line's offset
+
+    set_java_classes(job, conf)
+    check_input_format(conf)
+    if commands:
+        set_commands(conf, commands, job.env)
+    if has_java or not commands:
+        _set_java_environment(job, conf)
+    set_mapreduce_classpath(conf, find_streaming=bool(commands) and not job.streaming_jar)
+    if job.speculative_execution is not None:
+        for key in ("mapreduce.map.speculative", "mapreduce.reduce.speculative"):
+            conf[key] = job.conf.get(key, job.speculative_execution)
+    if conf.get_bool("mapreduce.job.encrypted-intermediate-data", False):
+        conf["mapreduce.am.max-attempts"] = 1  # the key dies with the first attempt
+    if job.lifetime:
+        conf["aioyarnmr.lifetime.seconds"] = job.lifetime
+    conf["mapreduce.job.name"] = conf.get("mapreduce.job.name") or _default_name(job)
+
+    only_pipes = bool(commands) and not (has_java or job.jar or job.libjars)
+    return ConfiguredJob(job, conf, _inputs(job, conf), is_python, only_pipes, cache)
+
+
+async def _pack_python(
+    job: JobDefinition, conf: Configuration
+) -> tuple[dict[str, str], list[CacheItem]]:
+    if job.combiner is job.reducer is None and REDUCES not in job.conf:
+        conf[REDUCES] = 0
+    mapper, combiner, reducer = (
+        role if callable(role) else None for role in (job.mapper, job.combiner, job.reducer)
+    )
+    packed = await anyio.to_thread.run_sync(
+        lambda: pack(mapper, combiner, reducer, job, num_reduce_tasks=conf.get_int(REDUCES, 1))
+    )
+    taken = [key for key in packed.conf if job.conf.get(key, packed.conf[key]) != packed.conf[key]]
+    taken += [name for name in ("partitioner_class", "sort_comparator_class") if getattr(job, name)]
+    if taken:
+        raise JobDefinitionError(
+            f"A Python job encodes, partitions and sorts its keys itself: leave out {taken[0]}."
+        )
+    conf.update(packed.conf)
+    if re.search(r"NLine|CombineText", str(job.input_format_class)):
+        conf.setdefault("stream.map.input.ignoreKey", True)
+    leave_room_for_python(conf)
+    commands = {"map": packed.map_command}
+    if packed.reduce_command:
+        commands["reduce"] = packed.reduce_command
+    files = [CacheItem(name, name, content=content) for name, content in packed.files.items()]
+    return commands, files + [CacheItem.parse(text, is_archive=True) for text in packed.archives]
+
+
+def _set_java_environment(job: JobDefinition, conf: Configuration) -> None:
+    for name, value in job.env.items():
+        if rewritten := _REWRITTEN.search(value):
+            raise JobDefinitionError(
+                f"env[{name!r}] holds {rewritten[0]!r}, which YARN would not hand to a Java task "
+                "as it is. Pass the value in `conf`, or in a file."
+            )
+        # Tasks in uber mode have the ApplicationMaster's environment.
+        for key in ("mapreduce.map.env", "mapreduce.reduce.env", "yarn.app.mapreduce.am.env"):
+            conf[f"{key}.{name}"] = value
+
+
+def _inputs(job: JobDefinition, conf: Configuration) -> list[str]:
+    if job.inputs:
+        return [str(pattern) for pattern in job.inputs]
+    listed = re.findall(r"(?:\\.|[^,\\])+", conf.get(INPUTS, ""))
+    return [re.sub(r"\\([,\\])", r"\1", pattern) for pattern in listed]
+
+
+def _default_name(job: JobDefinition) -> str:
+    role = job.mapper or job.reducer
+    if isinstance(role, JavaClass):
+        return role.name.rpartition(".")[2]
+    return "streaming" if isinstance(role, Command) else getattr(role, "__name__", "job")

@@ -1,0 +1,70 @@
+"""The settings with which Hadoop Streaming runs commands as mappers, combiners and reducers."""
+
+import shlex
+from collections.abc import Mapping
+from urllib.parse import quote_plus
+
+from aioyarnmr.conf import Configuration
+from aioyarnmr.errors import LimitError
+
+_STREAMING = "org.apache.hadoop.streaming"
+_PIPES = {
+    "map": ("mapred.mapper.class", "PipeMapper"),
+    "combine": ("mapred.combiner.class", "PipeCombiner"),
+    "reduce": ("mapred.reducer.class", "PipeReducer"),
+}
+# What `stream.<phase>.<input|output>` may say: the reader's and writer's prefix, key and value.
+_IO = {
+    "text": ("Text", "io.Text", "io.Text"),
+    "keyonlytext": ("KeyOnlyText", "io.Text", "io.NullWritable"),
+    "rawbytes": ("RawBytes", "io.BytesWritable", "io.BytesWritable"),
+    "typedbytes": ("TypedBytes", "typedbytes.TypedBytesWritable", "typedbytes.TypedBytesWritable"),
+}
+LONGEST_COMMAND = 100_000  # Linux allows an argument 128 KB
+
+
+def set_commands(conf: Configuration, commands: Mapping[str, str], env: Mapping[str, str]) -> None:
+    """Have Streaming run the bash command of each phase: "map", "combine" or "reduce"."""
+    for phase, command in commands.items():
+        key, pipe = _PIPES[phase]
+        conf[key] = f"{_STREAMING}.{pipe}"
+        conf[f"stream.{phase}.streamprocessor"] = _stream_processor(command, env)
+    if "map" in commands:
+        conf["mapred.map.runner.class"] = f"{_STREAMING}.PipeMapRunner"
+
+    map_only = conf.get_int("mapreduce.job.reduces", 1) == 0
+    outputs = {"map": ["map", "job"] if map_only else ["map"], "reduce": ["job"]}
+    for phase, scopes in outputs.items():
+        writer = _io(conf, f"stream.{phase}.input")[0]
+        reader, key_class, value_class = _io(conf, f"stream.{phase}.output")
+        conf.setdefault(
+            f"stream.{phase}.input.writer.class", f"{_STREAMING}.io.{writer}InputWriter"
+        )
+        conf.setdefault(
+            f"stream.{phase}.output.reader.class", f"{_STREAMING}.io.{reader}OutputReader"
+        )
+        for scope in scopes if phase in commands else ():
+            conf.setdefault(f"mapreduce.{scope}.output.key.class", f"org.apache.hadoop.{key_class}")
+            conf.setdefault(
+                f"mapreduce.{scope}.output.value.class", f"org.apache.hadoop.{value_class}"
+            )
+    # Every setting becomes an environment variable, and one long value would make exec fail.
+    conf.setdefault("stream.jobconf.truncate.limit", 20_000)
+
+
+def _io(conf: Configuration, key: str) -> tuple[str, str, str]:
+    return _IO.get(conf.get(key, "").lower(), _IO["text"])
+
+
+def _stream_processor(command: str, env: Mapping[str, str]) -> str:
+    """`command` in a form that survives Streaming, which splits at spaces and has no escapes."""
+    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in env.items())
+    # Shipped scripts are found by name. Input that is left unread would fail the task.
+    script = f'{exports}PATH="$PWD:$PATH"\n(eval {shlex.quote(command)}) && cat >/dev/null'
+    escaped = script.replace("\\", "\\\\").replace("'", "\\0047")
+    if len(escaped.encode()) > LONGEST_COMMAND:
+        raise LimitError(
+            f"A command and its environment may take {LONGEST_COMMAND:,} bytes. "
+            "Put it in a script, and send that in `files`."
+        )
+    return quote_plus(f"""bash -c 'eval "$(printf %b "$1")"' task '{escaped}'""")

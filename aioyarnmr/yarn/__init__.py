@@ -1,0 +1,1 @@
+"""Clients for the REST APIs of YARN and MapReduce."""

@@ -1,0 +1,202 @@
+"""The ResourceManager's REST API."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import httpx
+
+from aioyarnmr.errors import JobNotFoundError, RemoteError, SubmissionError, UnreachableError
+from aioyarnmr.http.replies import read_json
+from aioyarnmr.http.service import Service
+from aioyarnmr.http.session import Params
+from aioyarnmr.models.applications import (
+    Application,
+    ApplicationState,
+    ApplicationSubmission,
+    NewApplication,
+)
+from aioyarnmr.models.reply import as_list
+from aioyarnmr.yarn.submission_body import submission_body
+
+ROOT = "/ws/v1/cluster"
+# Parts of a report that are not in `Application`, and make up two thirds of its size.
+UNUSED = "resourceRequests,timeouts,appNodeLabelExpression,amNodeLabelExpression,resourceInfo"
+UNDECIDED = (ApplicationState.NEW, ApplicationState.NEW_SAVING, ApplicationState.SUBMITTED)
+
+
+class Listing(NamedTuple):
+    """Applications as JSON by id, so that only those of interest need be parsed."""
+
+    reports: dict[str, dict[str, Any]]
+    server_time: datetime
+
+    def parse(self, application_id: str) -> Application:
+        """One of the applications."""
+        return Application.model_validate(self.reports[application_id])
+
+
+class ResourceMgrDelegate:
+    """YARN's applications, of any type. `cluster.resource_manager` is one."""
+
+    def __init__(self, service: Service) -> None:
+        self.service = service
+
+    async def new_application(self) -> NewApplication:
+        """Get an id to submit with."""
+        try:
+            reply = await self.service.request("POST", f"{ROOT}/apps/new-application")
+        except RemoteError as error:
+            raise self._refusal(error) from error
+        return NewApplication.model_validate(await read_json(reply))
+
+    async def submit_application(self, submission: ApplicationSubmission) -> Application:
+        """Submit, and return once the scheduler has accepted the application.
+
+        Submitting a known id again changes nothing, so a lost reply starts no second application.
+
+        Raises:
+            SubmissionError: YARN rejected it.
+        """
+        try:
+            await self.service.request("POST", f"{ROOT}/apps", json=submission_body(submission))
+        except RemoteError as error:
+            if "is already present" not in error.detail:
+                raise self._refusal(error) from error
+        for pause in _pauses(120):
+            app = await self.get_application(submission.id)
+            if app.state is ApplicationState.FAILED and not app.launch_time:
+                raise SubmissionError(f"YARN rejected {app.id}: {app.diagnostics.strip()}")
+            if app.state not in UNDECIDED:
+                return app
+            await asyncio.sleep(pause)
+        raise UnreachableError(f"The ResourceManager has not decided on {app.id} in two minutes.")
+
+    async def get_application(self, application_id: str) -> Application:
+        """The report of one application.
+
+        Raises:
+            JobNotFoundError: The ResourceManager never knew it, or has forgotten it.
+        """
+        reply = await self._about(application_id, "GET", params={"deSelects": UNUSED})
+        return Application.model_validate((await read_json(reply))["app"])
+
+    async def get_applications(
+        self,
+        *,
+        states: Iterable[str] = (),
+        final_status: str | None = None,
+        user: str | None = None,
+        queue: str | None = None,
+        name: str | None = None,
+        types: Iterable[str] = (),
+        tags: Iterable[str] = (),
+        started_after: datetime | None = None,
+        started_before: datetime | None = None,
+        finished_after: datetime | None = None,
+        finished_before: datetime | None = None,
+        limit: int | None = None,
+    ) -> list[Application]:
+        """The applications that pass every filter. Within a list, any item may match."""
+        listing = await self.list_reports(
+            {
+                "states": _commas(states),
+                "finalStatus": final_status and final_status.upper(),
+                "user": user,
+                "queue": queue,
+                "name": name,
+                "applicationTypes": _commas(types),
+                "applicationTags": _commas(tags),
+                "startedTimeBegin": milliseconds(started_after),
+                "startedTimeEnd": milliseconds(started_before),
+                "finishedTimeBegin": milliseconds(finished_after),
+                "finishedTimeEnd": milliseconds(finished_before),
+                "limit": limit,
+            }
+        )
+        applications = []
+        for application_id in listing.reports:
+            applications.append(listing.parse(application_id))
+            await asyncio.sleep(0)
+        return applications
+
+    async def list_reports(self, filters: Params, *, retry: bool = True) -> Listing:
+        """`GET /apps` with Hadoop's own parameters."""
+        reply = await self.service.request(
+            "GET", f"{ROOT}/apps", params={**filters, "deSelects": UNUSED}, retry=retry
+        )
+        reports = as_list((await read_json(reply)).get("apps"), "app")
+        return Listing({report["id"]: report for report in reports}, _server_time(reply))
+
+    async def kill_application(self, application_id: str) -> Application:
+        """Kill, and return the final report. One that has already ended is left as it is."""
+        for pause in _pauses(60):
+            await self._about(application_id, "PUT", "/state", json={"state": "KILLED"})
+            app = await self.get_application(application_id)
+            if app.has_ended:
+                return app
+            await asyncio.sleep(pause)
+        raise UnreachableError(f"{application_id} was told to stop, and has not within a minute.")
+
+    async def set_lifetime(self, application_id: str, seconds: float) -> None:
+        """Have YARN kill the application if it is still there `seconds` after its submission."""
+        app = await self.get_application(application_id)
+        if app.has_ended or not app.started_time:
+            return
+        # YARN takes a moment by its own clock, and refuses one that has passed.
+        seconds = max(seconds, app.elapsed_time / 1000 + 2)
+        expiry = (app.started_time + timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%S.%f")
+        timeout = {"type": "LIFETIME", "expiryTime": f"{expiry[:-3]}+0000"}
+        await self._about(application_id, "PUT", "/timeout", json={"timeout": timeout})
+
+    async def _about(
+        self, application_id: str, method: str, part: str = "", **arguments: Any
+    ) -> httpx.Response:
+        """A request about one application."""
+        path = f"{ROOT}/apps/{quote(application_id, safe='')}{part}"
+        for confirmed in (False, True):
+            try:
+                return await self.service.request(method, path, **arguments)
+            except RemoteError as error:
+                if error.exception != "NotFoundException" or "not found" not in error.detail:
+                    raise
+                # An RM that is still recovering its applications answers 404 too.
+                if not confirmed:
+                    await self.service.call(self._check_active)
+        raise JobNotFoundError(f"The ResourceManager does not know {application_id}.")
+
+    async def _check_active(self, base: str) -> None:
+        reply = await self.service.session.send("GET", f"{base}{ROOT}/info")
+        if (await read_json(reply))["clusterInfo"]["haState"] != "ACTIVE":
+            raise UnreachableError(f"{base} is not active yet")
+
+    def _refusal(self, error: RemoteError) -> Exception:
+        if error.status not in (httpx.codes.BAD_REQUEST, httpx.codes.FORBIDDEN):
+            return error
+        return SubmissionError(f"YARN refused the submission: {error.detail}")
+
+
+def milliseconds(moment: datetime | None) -> int | None:
+    """A time as YARN's filters take it."""
+    return int(moment.timestamp() * 1000) if moment else None
+
+
+def _server_time(reply: httpx.Response) -> datetime:
+    dates = reply.headers.get_list("Date")
+    return parsedate_to_datetime(dates[0]) if dates else datetime.now(UTC)
+
+
+def _commas(items: Iterable[str]) -> str | None:
+    return (items if isinstance(items, str) else ",".join(items)) or None
+
+
+def _pauses(seconds: float) -> Iterator[float]:
+    """Growing pauses that add up to `seconds`."""
+    pause = 0.01
+    while seconds > 0:
+        yield pause
+        seconds -= pause
+        pause = min(pause * 1.5, 1.0)
