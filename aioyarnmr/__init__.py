@@ -2,6 +2,7 @@
 
 from aioyarnmr.client.cluster import Cluster
 from aioyarnmr.client.job import Job
+from aioyarnmr.client.orchestration import Outcome, run_jobs
 from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import (
     AioYarnMRError,
@@ -74,6 +75,7 @@ __all__ = [
     "LimitError",
     "LocalResource",
     "MissingToolError",
+    "Outcome",
     "OutputFormatError",
     "PathExistsError",
     "PathIsDirectoryError",
@@ -92,4 +94,5 @@ __all__ = [
     "UnreachableError",
     "UnsupportedError",
     "escape_glob",
+    "run_jobs",
 ]

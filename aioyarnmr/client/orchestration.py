@@ -1,0 +1,68 @@
+"""Running many jobs, a few at a time."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterable
+from dataclasses import dataclass
+
+from aioyarnmr.client.job import Job
+from aioyarnmr.concurrency import gather, outlast, spawn
+from aioyarnmr.errors import AioYarnMRError, ClusterClosedError
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one job of `run_jobs` ended.
+
+    Attributes:
+        job: The job.
+        error: Why it could not be submitted or did not succeed. `None` if it succeeded.
+    """
+
+    job: Job
+    error: AioYarnMRError | None = None
+
+
+async def run_jobs(
+    jobs: Iterable[Job], *, limit: int = 8, stop_on_failure: bool = False
+) -> AsyncGenerator[Outcome, None]:
+    """Run each job as `Job.run` does, and yield its outcome as it ends.
+
+    Cancelling the iteration, or closing it early, kills the active jobs and starts no more.
+
+    Args:
+        jobs: The jobs, which are taken one by one as there is room.
+        limit: How many may be active at once.
+        stop_on_failure: Whether the first failure stops the rest, and is raised. Otherwise it is
+            yielded, and the rest go on.
+    """
+    if limit < 1:
+        raise ValueError(f"limit must be at least 1, not {limit}.")
+    waiting = iter(jobs)
+    outcomes: asyncio.Queue[Outcome | None] = asyncio.Queue()
+
+    async def work() -> None:
+        for job in waiting:
+            try:
+                await job.run()
+            except AioYarnMRError as error:
+                if stop_on_failure or isinstance(error, ClusterClosedError):
+                    raise
+                outcomes.put_nowait(Outcome(job, error))
+            else:
+                outcomes.put_nowait(Outcome(job))
+
+    async def run_all() -> None:
+        try:
+            await gather(*(work() for _ in range(limit)))
+        finally:
+            outcomes.put_nowait(None)
+
+    # A task of their own keeps the jobs going while the caller is busy with an outcome.
+    workers = spawn(run_all())
+    try:
+        while outcome := await outcomes.get():
+            yield outcome
+        await workers
+    finally:
+        workers.cancel()
+        await outlast([workers])
