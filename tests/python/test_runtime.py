@@ -337,7 +337,7 @@ def test_an_exception_is_reported_with_the_users_source_lines(run):
     ("count", "pair"),
     [
         (1_000_000, lambda n: (n, 1)),
-        (7_000_000, lambda n: ("hot", n * 1.0)),
+        (5_000_000, lambda n: ("hot", n * 1.0)),
         (3_000, lambda n: ("hot", [f"{n:100000}"])),
     ],
     ids=["distinct keys", "one hot key", "large values"],
@@ -351,7 +351,7 @@ def test_tasks_run_in_less_memory_than_their_pairs_would_fill(run, count, pair):
     packed = run.pack(lambda line: map(pair, range(count)), reducer=reducer)
     # The keys are yielded in order, so the map's records need no sort.
     pipeline = (
-        f"ulimit -d 180000; set -o pipefail; ({packed.map_command}) | ({packed.reduce_command})"
+        f"ulimit -d 150000; set -o pipefail; ({packed.map_command}) | ({packed.reduce_command})"
     )
     output, _ = run.task(pipeline, b"x\n")
     assert output.decode() in (f'"hot"\t{count}\n', f"{count - 1}\t1\n")

@@ -15,7 +15,7 @@ from .records import freeze, thaw, write_records
 _BUFFER_BYTES = 48 << 20
 _KEY_BYTES = 250  # a dict entry, a list, the key and its encoding
 _OBJECT_BYTES = 50
-_NUMBER_BYTES = 16
+_SLOT_BYTES = 12
 _PAIRS_BETWEEN_CHECKS = 1024
 
 _FIXED = frozenset({int, float, bool, type(None)})
@@ -88,8 +88,8 @@ class Shuffler:
             if pair is _END:
                 return False
             # Weighing every number would slow the loop, so the last one stands for all.
-            digits = value.bit_length() // 8 if type(value) is int else 0
-            room -= _PAIRS_BETWEEN_CHECKS * (_NUMBER_BYTES + digits)
+            is_new_object = type(value) is float or (type(value) is int and abs(value) > 256)
+            room -= _PAIRS_BETWEEN_CHECKS * (_SLOT_BYTES + is_new_object * getsizeof(value))
         return True
 
     def _combine(self, least: int) -> None:
