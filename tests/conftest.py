@@ -2,11 +2,14 @@
 
 import os
 import re
+import socket
 import uuid
 
 import pytest
 from blockbuster import blockbuster_ctx
 from hypothesis import HealthCheck, settings
+
+from tests.support.jobs import Workspace
 
 settings.register_profile(
     "repeatable",
@@ -59,3 +62,18 @@ def folder(sandbox, request):
     """A path in the user's HDFS home that does not exist yet and no other test uses."""
     name = re.sub(r"[^A-Za-z0-9]+", "-", request.node.name)[:60]
     return f"/user/{sandbox.user}/{name}-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+async def workspace(cluster, folder):
+    """A folder with an input, whose jobs are killed afterwards."""
+    async with Workspace(cluster, folder) as workspace:
+        yield workspace
+
+
+@pytest.fixture
+def dead_url():
+    """A loopback address at which nothing listens."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
