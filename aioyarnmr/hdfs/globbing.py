@@ -1,6 +1,5 @@
 """Hadoop's globs: `?`, `*`, `[a-c]`, `[^a]`, `{a,b}`, and a backslash to escape."""
 
-import asyncio
 import posixpath
 import re
 from functools import cache, partial
@@ -9,7 +8,7 @@ from aioyarnmr.concurrency import Shared, map_bounded
 from aioyarnmr.errors import InvalidPathError, LimitError, PathNotDirectoryError, PathNotFoundError
 from aioyarnmr.hdfs.failures import path_error
 from aioyarnmr.hdfs.paths import StrPath, as_text, normalise, without_scheme
-from aioyarnmr.hdfs.storage import ITEMS_PER_TURN, Storage, find
+from aioyarnmr.hdfs.storage import Storage, find, paced
 from aioyarnmr.models.files import FileStatus
 
 MOST_ALTERNATIVES = 10_000
@@ -31,13 +30,8 @@ async def glob(storage: Storage, pattern: StrPath) -> list[FileStatus]:
         return Shared(partial(_children, storage, folder), keep=True)
 
     async def matching(name: re.Pattern[str], folder: str) -> list[FileStatus]:
-        matches = []
-        for count, status in enumerate(await listing(folder)(), 1):
-            if name.fullmatch(status.name):
-                matches.append(status)
-            if not count % ITEMS_PER_TURN:
-                await asyncio.sleep(0)
-        return matches
+        entries = paced(await listing(folder)())
+        return [status async for status in entries if name.fullmatch(status.name)]
 
     async def search(alternative: str) -> list[FileStatus]:
         text = await without_scheme(storage, alternative)

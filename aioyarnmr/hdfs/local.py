@@ -81,7 +81,8 @@ class LocalStorage:
         replication: int | None = None,
     ) -> None:
         if isinstance(content, bytes):
-            return await _in_thread(path, _write_whole, content, overwrite, permission)
+            await _in_thread(path, _write_whole, content, overwrite, permission)
+            return
         writing: list[asyncio.Task[None]] = []
         async with AsyncExitStack() as steps:
             files = ExitStack()

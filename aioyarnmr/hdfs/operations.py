@@ -39,11 +39,13 @@ _ERRORS: list[tuple[str, str, type[FileSystemError]]] = [
     ("AccessControlException", "", PathPermissionError),
     ("InvalidPathException", "", InvalidPathError),
     ("PathComponentTooLongException", "", InvalidPathError),
+    ("RemoteException", "path component name limit", InvalidPathError),
     ("NSQuotaExceededException", "", FileSystemError),
     ("DSQuotaExceededException", "", FileSystemError),
     ("MaxDirectoryItemsExceededException", "", FileSystemError),
     ("SafeModeException", "", FileSystemError),
     ("IOException", "", FileSystemError),
+    ("RemoteException", "", FileSystemError),
 ]
 
 

@@ -104,5 +104,9 @@ class Renamer:
             exists = self._operations.exists
             return not await exists(base, source) and await exists(base, result)
 
-        params = {"destination": destination, "renameoptions": "OVERWRITE" if overwrite else "NONE"}
+        params = {
+            # HttpFS trims its parameters, so a slash guards a name that ends in white space.
+            "destination": destination.rstrip("/") + "/",
+            "renameoptions": "OVERWRITE" if overwrite else "NONE",
+        }
         return await self._operations.change("PUT", "RENAME", source, params, landed)

@@ -2,13 +2,15 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, Callable
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.errors import PathNotDirectoryError, PathNotFoundError
 from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
+
+T = TypeVar("T")
 
 CHUNK = 1 << 20
 PARALLEL = 8
@@ -94,18 +96,24 @@ async def find(storage: Storage, path: str) -> FileStatus | None:
         return None
 
 
+async def paced(items: Iterable[T]) -> AsyncIterator[T]:
+    """Each of `items`, with turns for other tasks in between."""
+    for count, item in enumerate(items, 1):
+        yield item
+        if not count % ITEMS_PER_TURN:
+            await asyncio.sleep(0)
+
+
 async def walk(storage: Storage, path: str) -> AsyncGenerator[FileStatus, None]:
     """All that is below `path`, level by level, with several folders listed at once."""
     folders = deque([path])
     while folders:
         batch = [folders.popleft() for _ in range(min(PARALLEL, len(folders)))]
         for listing in await map_bounded(storage.listdir, batch):
-            for count, status in enumerate(listing, 1):
+            async for status in paced(listing):
                 if status.is_dir:
                     folders.append(status.path)
                 yield status
-                if not count % ITEMS_PER_TURN:
-                    await asyncio.sleep(0)
 
 
 async def batched(pieces: AsyncIterable[bytes]) -> AsyncGenerator[list[bytes], None]:

@@ -1,5 +1,6 @@
 """File content over WebHDFS, and what to do when its connection breaks."""
 
+import posixpath
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, aclosing, suppress
 from functools import partial
@@ -94,9 +95,7 @@ async def _write_bytes(
     async def attempt(base: str) -> httpx.Response:
         nonlocal in_doubt
         replace = overwrite or (in_doubt and await is_ours(base))
-        redirect = await operations.send(
-            base, "PUT", "CREATE", path, {**params, "overwrite": replace}
-        )
+        redirect = await _begin_create(operations, base, path, {**params, "overwrite": replace})
         try:
             _check_created(await operations.follow(redirect, data))
         except (RemoteError, UnreachableError) as error:
@@ -125,7 +124,7 @@ async def _write_stream(
             source_failure = error
 
     async def attempt(base: str) -> httpx.Response:
-        redirect = await operations.send(base, "PUT", "CREATE", path, {**params, "overwrite": True})
+        redirect = await _begin_create(operations, base, path, {**params, "overwrite": True})
         try:
             async with aclosing(body()) as chunks:
                 _check_created(await operations.follow(redirect, chunks, stream.length))
@@ -150,6 +149,16 @@ async def _write_stream(
         ) from spent.__cause__
     if source_failure:
         raise source_failure
+    return redirect
+
+
+async def _begin_create(
+    operations: Operations, base: str, path: str, params: Params
+) -> httpx.Response:
+    # Parents made by CREATE would ignore the umask, and could bring back a removed folder.
+    redirect = await operations.send(base, "PUT", "CREATE", path, {**params, "createparent": False})
+    if "data=true" in redirect.headers.get("Location", ""):  # HttpFS, which would make them anyway
+        await operations.send(base, "GET", "GETFILESTATUS", posixpath.dirname(path))
     return redirect
 
 

@@ -11,7 +11,7 @@ from aioyarnmr.errors import ConfigurationError, PathNotDirectoryError, RemoteEr
 from aioyarnmr.hdfs import streams
 from aioyarnmr.hdfs.operations import Operations
 from aioyarnmr.hdfs.renaming import Renamer
-from aioyarnmr.hdfs.storage import Chunks, Stream
+from aioyarnmr.hdfs.storage import Chunks, Stream, paced
 from aioyarnmr.http.service import Service
 from aioyarnmr.http.session import Params
 from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
@@ -70,7 +70,7 @@ class WebHdfs:
             else:
                 listing = page["partialListing"]["FileStatuses"]
                 more = bool(page["remainingEntries"] and listing["FileStatus"])
-            entries += (_entry(path, fields) for fields in listing["FileStatus"])
+            entries += [_entry(path, fields) async for fields in paced(listing["FileStatus"])]
         # HDFS orders names by signed bytes, which puts accents first.
         return sorted(entries, key=attrgetter("path"))
 
@@ -99,10 +99,8 @@ class WebHdfs:
         permission: int | None = None,
         replication: int | None = None,
     ) -> None:
-        # Parents made by CREATE would ignore the umask, and could bring back a removed folder.
-        params = {"createparent": False, "replication": replication}
-        mode = await self._mode(permission, 0o666)
-        redirect = await streams.write(self._operations, path, content, overwrite, params | mode)
+        params: Params = {"replication": replication, **await self._mode(permission, 0o666)}
+        redirect = await streams.write(self._operations, path, content, overwrite, params)
         if "namenoderpcaddress=" in redirect.headers["Location"]:
             self._renamer.exact = True
 
