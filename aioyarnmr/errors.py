@@ -86,6 +86,14 @@ class JobNotFoundError(AioYarnMRError, LookupError):
     """No server knows this job or application."""
 
 
+class TaskNotFoundError(AioYarnMRError, LookupError):
+    """The job has no such task or attempt."""
+
+
+class LogNotFoundError(AioYarnMRError, LookupError):
+    """No server has this log: it was never written, or is no longer kept."""
+
+
 class SubmissionError(AioYarnMRError):
     """YARN refused the job, or would: an unknown queue, too much memory."""
 

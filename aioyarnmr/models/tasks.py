@@ -1,0 +1,121 @@
+"""Tasks, their attempts, and the logs that those write."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from aioyarnmr.models.counters import Counters
+from aioyarnmr.models.ids import TaskAttemptID, TaskID
+
+
+class TaskState(StrEnum):
+    """Where a task or an attempt is in its life: Java's `TIPStatus`, with its `COMPLETE` renamed."""
+
+    PENDING = "PENDING"
+    RUNNING = "RUNNING"
+    SUCCEEDED = "SUCCEEDED"
+    FAILED = "FAILED"
+    KILLED = "KILLED"
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the task or attempt has ended."""
+        return self not in (TaskState.PENDING, TaskState.RUNNING)
+
+
+class TaskStatusFilter(StrEnum):
+    """Which attempts' endings are printed while a job is monitored."""
+
+    NONE = "NONE"
+    KILLED = "KILLED"
+    FAILED = "FAILED"
+    SUCCEEDED = "SUCCEEDED"
+    ALL = "ALL"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class TaskAttempt:
+    """One try at a task.
+
+    Attributes:
+        id: The attempt's id.
+        state: Where it is in its life.
+        progress: From 0 to 1.
+        status: What it last said that it was doing.
+        start_time: When it started, if it has.
+        finish_time: When it ended, if it has.
+        diagnostics: Hadoop's own words on why it failed or was killed.
+        node: The `host:port` of the NodeManager that it ran on.
+        container_id: The container that it ran in.
+    """
+
+    id: TaskAttemptID
+    state: TaskState
+    progress: float = 0.0
+    status: str = ""
+    start_time: datetime | None = None
+    finish_time: datetime | None = None
+    diagnostics: str = ""
+    node: str = ""
+    container_id: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class TaskReport:
+    """A task at one moment.
+
+    Attributes:
+        id: The task's id.
+        state: Where it is in its life.
+        progress: From 0 to 1.
+        status: What it last said that it was doing.
+        start_time: When it started, if it has.
+        finish_time: When it ended, if it has.
+        successful_attempt: The attempt whose output counts, once there is one.
+        attempts: Every attempt so far. Empty in a report without details.
+        counters: Those of its best attempt. Empty in a report without details.
+    """
+
+    id: TaskID
+    state: TaskState
+    progress: float = 0.0
+    status: str = ""
+    start_time: datetime | None = None
+    finish_time: datetime | None = None
+    successful_attempt: TaskAttemptID | None = None
+    attempts: tuple[TaskAttempt, ...] = ()
+    counters: Counters = field(default_factory=Counters, repr=False)
+
+    @property
+    def diagnostics(self) -> list[str]:
+        """What went wrong in each attempt where something did."""
+        return [attempt.diagnostics for attempt in self.attempts if attempt.diagnostics]
+
+
+@dataclass(frozen=True, slots=True)
+class TaskCompletionEvent:
+    """The end of one attempt.
+
+    Attributes:
+        event_id: Its place in the job's events, from 0.
+        attempt: The attempt as it ended. Its `state` is the event's status.
+    """
+
+    event_id: int
+    attempt: TaskAttempt
+
+    def __str__(self) -> str:
+        return f"Task Id : {self.attempt.id}, Status : {self.attempt.state}"
+
+
+@dataclass(frozen=True, slots=True)
+class LogFile:
+    """One log of an attempt or of an ApplicationMaster.
+
+    Attributes:
+        name: Such as `stderr`, `stdout` or `syslog`.
+        size: Its length in bytes so far.
+    """
+
+    name: str
+    size: int

@@ -1,0 +1,13 @@
+"""Making text from jobs and logs safe to show."""
+
+import re
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# Control characters but tab and newline, those that reorder text, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` without colours, and with whatever else a terminal would obey spelt out."""
+    plain = _COLOUR.sub("", text.replace("\r\n", "\n"))
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], plain)
