@@ -1,0 +1,108 @@
+"""Turns a job's input patterns into the files that its tasks read."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import anyio.to_thread
+
+from aioyarnmr.concurrency import map_bounded
+from aioyarnmr.conf import Configuration
+from aioyarnmr.errors import (
+    JobDefinitionError,
+    PathIsDirectoryError,
+    PathNotFoundError,
+    UnsupportedError,
+)
+from aioyarnmr.hdfs import FileSystem
+from aioyarnmr.models.files import FileStatus
+from aioyarnmr.submission.splits.formats import input_format
+
+_PATH_FILTER = "mapreduce.input.pathFilter.class"
+_RECURSIVE = "mapreduce.input.fileinputformat.input.dir.recursive"
+_IGNORE_FOLDERS = "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs"
+
+
+async def list_inputs(
+    fs: FileSystem, patterns: Sequence[str], conf: Configuration
+) -> list[FileStatus]:
+    """The files that the patterns match and those in the folders that they match, in order."""
+    reads_map_files = input_format(conf).reads_map_files
+    if path_filter := conf.get(_PATH_FILTER, "").strip():
+        raise UnsupportedError(
+            f"Only Java can run the path filter {path_filter} ({_PATH_FILTER}). "
+            "Choose the files with a glob, or run the job's own driver with JarJob."
+        )
+    if not patterns:
+        raise JobDefinitionError("The job has no input. Give it inputs=[...].")
+
+    found = await map_bounded(partial(_match, fs), patterns)
+    matches = [match for matches in found for match in matches]
+    entries = await _open_folders(fs, matches, recursive=conf.get_bool(_RECURSIVE, False))
+
+    folders = [entry for entry in entries if entry.is_dir]
+    if folders and reads_map_files:
+        data = iter(await map_bounded(partial(_map_file_data, fs), folders))
+        return [next(data) if entry.is_dir else entry for entry in entries]
+    if folders and not conf.get_bool(_IGNORE_FOLDERS, False):
+        raise _sub_folder_error(folders[0])
+    return [entry for entry in entries if not entry.is_dir]
+
+
+def _visible(entries: list[FileStatus]) -> list[FileStatus]:
+    return [entry for entry in entries if not entry.name.startswith(("_", "."))]
+
+
+async def _match(fs: FileSystem, pattern: str) -> list[FileStatus]:
+    matches = await fs.glob(pattern)
+    if visible := await anyio.to_thread.run_sync(_visible, matches):
+        return visible
+    if matches:
+        raise PathNotFoundError(
+            f"The input {pattern} matches only hidden names, such as {matches[0].name}: Hadoop "
+            "skips those that start with '_' or '.'. Rename the input."
+        )
+    if any(character in pattern for character in "*?[{\\"):
+        raise PathNotFoundError(
+            f"The input pattern {pattern} matches nothing. Correct it; if one of * ? [ {{ \\ is "
+            "part of the name, put a backslash before it."
+        )
+    raise PathNotFoundError(
+        f"The input {await fs.qualify(pattern)} does not exist. Correct the path, "
+        "or copy the data there with cluster.fs.upload()."
+    )
+
+
+async def _open_folders(
+    fs: FileSystem, matches: list[FileStatus], *, recursive: bool
+) -> list[FileStatus]:
+    """Puts each folder's entries in its place. A whole level is listed side by side."""
+    entries = matches
+    while folders := [entry.path for entry in entries if entry.is_dir]:
+        listings = await map_bounded(fs.listdir, folders)
+        entries = await anyio.to_thread.run_sync(_splice, entries, listings)
+        if not recursive:
+            break
+    return entries
+
+
+def _splice(entries: list[FileStatus], listings: list[list[FileStatus]]) -> list[FileStatus]:
+    contents = map(_visible, listings)
+    return [item for entry in entries for item in (next(contents) if entry.is_dir else [entry])]
+
+
+async def _map_file_data(fs: FileSystem, folder: FileStatus) -> FileStatus:
+    """Sequence-file formats take a sub-folder for a MapFile."""
+    try:
+        data = await fs.stat(f"{folder.path}/data")
+    except FileNotFoundError:
+        raise _sub_folder_error(folder) from None
+    if data.is_dir:
+        raise _sub_folder_error(folder)
+    return data
+
+
+def _sub_folder_error(folder: FileStatus) -> PathIsDirectoryError:
+    return PathIsDirectoryError(
+        f"The input holds a sub-folder, {folder.path}. Set {_RECURSIVE}=true to read it, "
+        f"or {_IGNORE_FOLDERS}=true to skip it."
+    )
