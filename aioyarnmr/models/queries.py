@@ -34,11 +34,14 @@ class JobFilter:
 
 @dataclass(frozen=True, kw_only=True)
 class JobDetails:
-    """What a runner knows of a job besides its status, and finds out only when asked."""
+    """What a runner knows of a job besides its status, and finds out only when asked.
+
+    A runner that can count the `ended_attempts` cheaply is spared a look at each running task.
+    """
 
     is_uber: bool = False
-    job_file: str = ""
     history_url: str = ""
+    ended_attempts: int | None = None
 
 
 def is_same_queue(one: str, other: str) -> bool:

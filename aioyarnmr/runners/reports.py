@@ -51,3 +51,13 @@ class JobReports(Protocol):
 
     async def kill_attempt(self, attempt_id: TaskAttemptID) -> None:
         """Kill a running attempt. It does not count as a failure, and the task is tried again."""
+
+    async def reschedule(
+        self,
+        job_id: JobID,
+        *,
+        priority: int | None = None,
+        queue: str | None = None,
+        lifetime: float | None = None,
+    ) -> None:
+        """Change those terms of an unfinished job that are given."""
