@@ -142,7 +142,9 @@ def _required(urls: list[str], service: str, argument: str) -> list[str]:
 def _base_urls(name: str, given: Urls | None) -> list[str]:
     """Addresses as a browser shows them, less the page that it lands on."""
     bases = []
-    for text in given.split(",") if isinstance(given, str) else given or ():
+    if given is None:
+        return []
+    for text in given.split(",") if isinstance(given, str) else given or [""]:
         try:
             url = httpx.URL(text.strip())
         except httpx.InvalidURL:

@@ -68,6 +68,15 @@ class HttpOptions:
     on_request: Callable[[RequestEvent], object] | None = None
     on_retry: Callable[[RetryEvent], object] | None = None
 
+    def __post_init__(self) -> None:
+        for name, is_sound in (
+            ("timeout", self.timeout and self.timeout > 0),
+            ("max_requests", self.max_requests > 0),
+            ("retries", self.retries is None or self.retries >= 0),
+        ):
+            if not is_sound:
+                raise ConfigurationError(f"{name} cannot be {getattr(self, name)}. Raise it.")
+
 
 def origin(url: httpx.URL) -> str:
     """The scheme, host and port of `url`."""

@@ -114,6 +114,8 @@ class Service:
             except (RemoteError, UnreachableError) as error:
                 if not is_passing(error):
                     self._active = index
+                    if _is_unknown_path(error):
+                        error.args = (f"{error}. Is this the {self.name}? {self._advice}",)
                     raise
                 failures.append(error)
             else:
@@ -123,6 +125,11 @@ class Service:
         raise UnreachableError(
             f"The call to the {self.name} failed: {reasons}. {self._advice}"
         ) from failures[-1]
+
+
+def _is_unknown_path(error: Exception) -> bool:
+    unknown = (httpx.codes.NOT_FOUND, httpx.codes.METHOD_NOT_ALLOWED)
+    return isinstance(error, RemoteError) and error.status in unknown and not error.exception
 
 
 def _is_standby_resource_manager(response: httpx.Response) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Annotated
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
+from pydantic import InstanceOf, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
 from aioyarnmr.models.python_settings import PythonSettings
 from aioyarnmr.models.roles import JavaClass, Role
@@ -13,7 +13,7 @@ from aioyarnmr.models.setting import Setting, flag, number, rank, text, words
 from aioyarnmr.models.validation import Conf, Validated
 
 Filled = Annotated[str, StringConstraints(min_length=1)]
-Location = Filled | PurePath
+Location = Filled | InstanceOf[PurePath]
 ClassName = str | JavaClass
 # YARN takes tags of printable ASCII, and joins them with commas.
 Tag = Annotated[str, StringConstraints(pattern=r"^[ -+\--~]+$")]

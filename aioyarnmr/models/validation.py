@@ -84,3 +84,7 @@ def _validate(field: dataclasses.Field[Any], value: Any) -> Any:
         fault = error.errors()[0]
         raise JobDefinitionError(f"{name}: {fault['input']!r} is wrong. {fault['msg']}.") from None
     return MappingProxyType(value) if isinstance(value, dict) else value
+
+
+# Pydantic's first validator searches the disk for plugins, which must not happen in the event loop.
+_adapter(bool)

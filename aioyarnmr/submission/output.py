@@ -8,10 +8,12 @@ known by its inode, so that no other folder of that name is ever removed.
 import logging
 import posixpath
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import Self
 
-from aioyarnmr.errors import PathExistsError, PathPermissionError
+from aioyarnmr.errors import FileSystemError, PathExistsError, PathPermissionError
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.models.ids import JobID
 
@@ -88,7 +90,9 @@ class OutputClaim:
 
     async def release(self, fs: FileSystem) -> None:
         """The job did not succeed: remove its folder, and put the old output back."""
-        await fs.delete(self._beside("new"), recursive=True, missing_ok=True)
+        # Where the user may not write, HDFS refuses to delete even what does not exist.
+        if await fs.exists(self._beside("new")):
+            await fs.delete(self._beside("new"), recursive=True, missing_ok=True)
         if self.inode is not None and await self.outcome(fs) is False:
             await _move(fs, self.path, self._beside("failed"), self.inode)
             await fs.delete(self._beside("failed"), recursive=True, missing_ok=True)
@@ -104,12 +108,24 @@ class OutputClaim:
                         self.path,
                         self._beside("previous"),
                     )
+        await self._remove_own_parents(fs)
 
     async def outcome(self, fs: FileSystem) -> bool | None:
         """Whether the job's folder holds a whole result. `None` if the folder is gone."""
         if await _inode(fs, self.path) == self.inode:
             return await fs.exists(f"{self.path}/_SUCCESS")
         return False if await fs.exists(self._beside("new")) else None
+
+    async def _remove_own_parents(self, fs: FileSystem) -> None:
+        """Remove the empty parents that were made with the job's folder."""
+        if self.inode is None:
+            return
+        # HDFS numbers the folders of one mkdir in a row. Were that to change, they would only stay.
+        with suppress(FileSystemError):
+            for distance, parent in enumerate(PurePosixPath(self.path).parents, 1):
+                if await _inode(fs, str(parent)) != self.inode - distance:
+                    return
+                await fs.delete(parent)
 
     def _beside(self, role: str) -> str:
         return posixpath.join(posixpath.dirname(self.path), f".{self.job_id}.{role}")

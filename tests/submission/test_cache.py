@@ -1,0 +1,53 @@
+"""Where a job's files are put, and who may see them."""
+
+import asyncio
+import os
+
+from aioyarnmr.submission.cache_entries import read_cache
+
+
+async def test_staging_is_private_and_replicated(workspace, tmp_path):
+    (tmp_path / "side.txt").write_text("side")
+    job = workspace.parked(files=[tmp_path / "side.txt"])
+    await job.submit()
+
+    fs, folder = workspace.cluster.fs, job.conf["mapreduce.job.dir"]
+    assert (await fs.stat(folder)).permission == (await fs.stat(f"{folder}/..")).permission == 0o700
+    copies = {file.name: file.replication async for file in fs.walk(folder) if not file.is_dir}
+    assert copies["job.split"] == copies["side.txt"] == 10 != copies["job.xml"]
+
+
+async def test_a_large_file_is_uploaded_once_even_by_racing_clients(sandbox, workspace, tmp_path):
+    large = tmp_path / "model.bin"
+    large.write_bytes(os.urandom(2**21))
+
+    async def submit(number):
+        async with sandbox.connect() as cluster:
+            job = workspace.parked(cluster, output=f"{workspace.output}{number}", files=[large])
+            await job.submit()
+            return read_cache(job.conf)[0]
+
+    entries = {*await asyncio.gather(*map(submit, range(4))), await submit(4)}
+    store = f"{workspace.folder}/staging/{sandbox.user}/.aioyarnmr"
+    stored = [file async for file in workspace.cluster.fs.walk(store) if not file.is_dir]
+    assert len(entries) == len(stored) == 1
+    assert await workspace.cluster.fs.read_bytes(stored[0].path) == large.read_bytes()
+    assert (await workspace.cluster.fs.stat(store)).permission == 0o700
+
+    large.write_bytes(os.urandom(2**21))
+    assert await submit(5) not in entries
+
+
+async def test_a_file_on_hdfs_is_public_only_if_anyone_can_reach_it(sandbox, workspace):
+    fs, shared = workspace.cluster.fs, f"/tmp/{workspace.tag}"
+    await fs.mkdir(f"{shared}/closed", permission=0o700)
+    await fs.set_permission(shared, 0o755)
+    for name in ("open.txt", "closed/hidden.txt"):
+        await fs.write_bytes(f"{shared}/{name}", b"")
+    job = workspace.parked(
+        files=[f"hdfs://{shared}/open.txt", f"hdfs://{shared}/closed/hidden.txt"]
+    )
+    await job.submit()
+
+    public = {entry.link: entry.is_public for entry in read_cache(job.conf)}
+    assert public == {"open.txt": True, "hidden.txt": False}
