@@ -14,6 +14,7 @@ from aioyarnmr.errors import ConfigurationError
 
 _WILDCARDS = ("0.0.0.0", "::", "0:0:0:0:0:0:0:0")
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+_BARE_IPV6 = re.compile(r"[0-9a-fA-F]*(:[0-9a-fA-F]*){2,7}")
 _HOST = re.compile(r"[\w.:-]*")
 
 
@@ -89,6 +90,8 @@ def _url(
 
 def _address(conf: Configuration, key: str) -> tuple[str, int | None]:
     text = conf.get(key, "").strip()
+    if _BARE_IPV6.fullmatch(text):
+        return text, None
     try:
         address = urlsplit(text if "://" in text else f"//{text}")
         if _HOST.fullmatch(host := address.hostname or ""):

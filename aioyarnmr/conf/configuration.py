@@ -203,7 +203,7 @@ class Configuration(MutableMapping[str, str]):
             from_server |= found.from_server
             text = text[: reference.start()] + found.value + text[reference.end() :]
         raise ConfigurationError(
-            f"{self._describe(key, entry.value)} takes {_MAX_SUBSTITUTIONS} or more substitutions, "
+            f"{self._describe(key)} takes {_MAX_SUBSTITUTIONS} or more substitutions, "
             "which Hadoop refuses. Look for keys that refer to each other."
         )
 
@@ -270,10 +270,11 @@ class Configuration(MutableMapping[str, str]):
         try:
             return parse(text)
         except ValueError as expected:
-            raise ConfigurationError(f"{self._describe(key, text)} must be {expected}.") from None
+            raise ConfigurationError(f"{self._describe(key)} must be {expected}.") from None
 
-    def _describe(self, key: str, value: str) -> str:
-        source = self._entries[_present_name(key)].source
+    def _describe(self, key: str) -> str:
+        # Unexpanded, since a reference may lead to a secret.
+        value, source, _ = self._entries[_present_name(key)]
         shown = _REDACTED if is_sensitive(key) else value
         return f"{key}={shown!r}" + (f" in {source}" if source else "")
 
