@@ -1,0 +1,1 @@
+"""`LocalJobRunner`: jobs in subprocesses on this machine, with no Java."""

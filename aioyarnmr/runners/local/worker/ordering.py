@@ -1,0 +1,60 @@
+"""Which reduce gets a key, and in what order: Hadoop's partitioners and comparators."""
+
+from collections.abc import Callable, Iterable
+from operator import itemgetter
+from typing import Any
+
+from .spec import Group, JobSpec
+
+Order = Callable[[Group], Any]
+BY_BYTES: Order = itemgetter(0)
+
+
+def sort_order(job: JobSpec) -> Order:
+    if not job.sort_fields:
+        return BY_BYTES
+    from .key_fields import KeyFields
+
+    sort_key = KeyFields(job.sort_fields, job.field_separator).sort_key
+    return lambda group: sort_key(group[0])
+
+
+def partition(groups: list[Group], job: JobSpec) -> list[list[Group]]:
+    """The groups of each reduce."""
+    if job.reduces == 1:
+        return [groups]
+    parts: list[list[Group]] = [[] for _ in range(job.reduces)]
+    hash_of, count = _hash_function(job), job.reduces
+    for group in groups:
+        parts[hash_of(group[0]) % count].append(group)
+    return parts
+
+
+def _hash_function(job: JobSpec) -> Callable[[bytes], int]:
+    if job.partitioner == "HashPartitioner":
+        return lambda key: _java_hash(1, memoryview(key).cast("b"))
+    if job.partitioner == "BinaryPartitioner":
+        left, right = job.partition_range
+        return lambda key: _java_hash(
+            1, memoryview(key).cast("b")[left % len(key) : right % len(key) + 1]
+        )
+    if not job.partition_fields:
+        return lambda key: _java_hash(
+            0, memoryview(key.decode(errors="replace").encode("utf-16")).cast("H")[1:]
+        )
+    from .key_fields import KeyFields
+
+    cut = KeyFields(job.partition_fields, job.field_separator).cut
+
+    def hash_fields(key: bytes) -> int:
+        parts = cut(key.decode(errors="replace").encode())
+        return _java_hash(0, memoryview(b"".join(filter(None, parts))).cast("b"))
+
+    return hash_fields
+
+
+def _java_hash(result: int, units: Iterable[int]) -> int:
+    """Java's polynomial hash without its sign bit, which partitioners drop."""
+    for unit in units:
+        result = (31 * result + unit) & 0x7FFFFFFF
+    return result
