@@ -17,6 +17,7 @@ from aioyarnmr.errors import (
     JobNotFoundError,
     JobStateError,
     LimitError,
+    LogNotFoundError,
     MissingToolError,
     OutputFormatError,
     PathExistsError,
@@ -24,10 +25,12 @@ from aioyarnmr.errors import (
     PathNotDirectoryError,
     PathNotFoundError,
     PathPermissionError,
+    QueueNotFoundError,
     RemoteError,
     RequestError,
     SandboxError,
     SubmissionError,
+    TaskNotFoundError,
     UnreachableError,
     UnsupportedError,
 )
@@ -35,28 +38,49 @@ from aioyarnmr.hdfs import FileSystem, escape_glob
 from aioyarnmr.http.connections import RequestEvent, RetryEvent
 from aioyarnmr.models.applications import (
     Application,
+    ApplicationAttempt,
     ApplicationState,
     ApplicationSubmission,
+    Container,
     LocalResource,
 )
+from aioyarnmr.models.cluster import ClusterInfo, ClusterMetrics, Node, Queue
+from aioyarnmr.models.counters import CounterGroup, Counters
+from aioyarnmr.models.diagnosis import Cause, Diagnosis
 from aioyarnmr.models.files import FileStatus
-from aioyarnmr.models.ids import JobID
+from aioyarnmr.models.ids import JobID, TaskAttemptID, TaskID, TaskType
 from aioyarnmr.models.roles import Command, JavaClass
 from aioyarnmr.models.status import JobPriority, JobState, JobStatus, RunState
+from aioyarnmr.models.tasks import (
+    LogFile,
+    TaskAttempt,
+    TaskCompletionEvent,
+    TaskReport,
+    TaskState,
+    TaskStatusFilter,
+)
 from aioyarnmr.python import Task
 from aioyarnmr.yarn.resource_manager import ResourceMgrDelegate
 
 __all__ = [
     "AioYarnMRError",
     "Application",
+    "ApplicationAttempt",
     "ApplicationState",
     "ApplicationSubmission",
     "AuthenticationError",
+    "Cause",
     "Cluster",
     "ClusterClosedError",
+    "ClusterInfo",
+    "ClusterMetrics",
     "Command",
     "Configuration",
     "ConfigurationError",
+    "Container",
+    "CounterGroup",
+    "Counters",
+    "Diagnosis",
     "FileStatus",
     "FileSystem",
     "FileSystemError",
@@ -74,7 +98,10 @@ __all__ = [
     "JobStatus",
     "LimitError",
     "LocalResource",
+    "LogFile",
+    "LogNotFoundError",
     "MissingToolError",
+    "Node",
     "Outcome",
     "OutputFormatError",
     "PathExistsError",
@@ -82,6 +109,8 @@ __all__ = [
     "PathNotDirectoryError",
     "PathNotFoundError",
     "PathPermissionError",
+    "Queue",
+    "QueueNotFoundError",
     "RemoteError",
     "RequestError",
     "RequestEvent",
@@ -91,6 +120,15 @@ __all__ = [
     "SandboxError",
     "SubmissionError",
     "Task",
+    "TaskAttempt",
+    "TaskAttemptID",
+    "TaskCompletionEvent",
+    "TaskID",
+    "TaskNotFoundError",
+    "TaskReport",
+    "TaskState",
+    "TaskStatusFilter",
+    "TaskType",
     "UnreachableError",
     "UnsupportedError",
     "escape_glob",

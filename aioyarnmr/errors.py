@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from aioyarnmr.models.diagnosis import Diagnosis
     from aioyarnmr.models.status import JobStatus
 
 
@@ -94,6 +95,10 @@ class LogNotFoundError(AioYarnMRError, LookupError):
     """No server has this log: it was never written, or is no longer kept."""
 
 
+class QueueNotFoundError(AioYarnMRError, LookupError):
+    """The scheduler has no queue of this name, or more than one."""
+
+
 class SubmissionError(AioYarnMRError):
     """YARN refused the job, or would: an unknown queue, too much memory."""
 
@@ -103,11 +108,13 @@ class JobFailedError(AioYarnMRError):
 
     Attributes:
         status: Its final status.
+        diagnosis: The likeliest cause, which the message spells out.
     """
 
-    def __init__(self, message: str, *, status: JobStatus) -> None:
+    def __init__(self, message: str, *, status: JobStatus, diagnosis: Diagnosis) -> None:
         super().__init__(message)
         self.status = status
+        self.diagnosis = diagnosis
 
 
 class JobKilledError(JobFailedError):

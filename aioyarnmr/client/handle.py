@@ -1,95 +1,73 @@
-"""Asking about a job once it has been submitted."""
+"""Steering a submitted job, and learning why it failed."""
 
-from datetime import datetime
-from typing import ClassVar
+from typing import Any
 
-from aioyarnmr.client.tracker import TrackedJob
-from aioyarnmr.errors import JobFailedError, JobKilledError, JobStateError
-from aioyarnmr.models.ids import JobID
-from aioyarnmr.models.status import JobState, JobStatus, RunState
+from aioyarnmr.client.handle_tasks import TaskQueries
+from aioyarnmr.errors import (
+    JobDefinitionError,
+    JobFailedError,
+    JobKilledError,
+    JobStateError,
+)
+from aioyarnmr.models.diagnosis import Diagnosis
+from aioyarnmr.models.status import JobStatus, RunState, to_priority
+from aioyarnmr.runners.diagnosis import diagnose
 
 
-class JobHandle:
-    """The status of a submitted job. Before `submit()`, each query raises `JobStateError`."""
+class JobHandle(TaskQueries):
+    """A submitted job. Before `submit()`, all but `set_priority` raise `JobStateError`."""
 
-    MAX_JOBSTATUS_AGE: ClassVar[float] = 2.0
-    """Seconds for which the four progress methods are content with a status."""
-
-    _tracked: TrackedJob | None = None
-
-    @property
-    def state(self) -> JobState:
-        """`DEFINE` until the job has been submitted, then `RUNNING` for good."""
-        return JobState.RUNNING if self._tracked else JobState.DEFINE
-
-    @property
-    def id(self) -> JobID | None:
-        """The job's id, once it has been submitted."""
-        return self._tracked.status.id if self._tracked else None
-
-    async def get_status(self, max_age: float = 0.0) -> JobStatus:
-        """The job's status, no older than `max_age` seconds. Concurrent calls share a request."""
-        return await self._submitted.get_status(max_age)
-
-    async def get_job_state(self) -> RunState:
-        """Where the job is in its life."""
-        return (await self.get_status()).state
-
-    async def is_complete(self) -> bool:
-        """Whether the job has ended, in any way."""
-        return (await self.get_status()).is_complete
-
-    async def is_successful(self) -> bool:
-        """Whether the job has ended well."""
-        return (await self.get_status()).is_successful
-
-    async def is_retired(self) -> bool:
-        """Whether the ResourceManager has forgotten the job."""
-        return (await self.get_status()).is_retired
-
-    async def is_uber(self) -> bool:
-        """Whether the tasks run inside the ApplicationMaster. False until that is known."""
-        return (await self.get_status()).is_uber
-
-    async def map_progress(self) -> float:
-        """From 0 to 1."""
-        return (await self.get_status(self.MAX_JOBSTATUS_AGE)).map_progress
-
-    async def reduce_progress(self) -> float:
-        """From 0 to 1."""
-        return (await self.get_status(self.MAX_JOBSTATUS_AGE)).reduce_progress
-
-    async def setup_progress(self) -> float:
-        """0 until the job runs, then 1."""
-        return (await self.get_status(self.MAX_JOBSTATUS_AGE)).setup_progress
-
-    async def cleanup_progress(self) -> float:
-        """0 until the job ends, then 1."""
-        return (await self.get_status(self.MAX_JOBSTATUS_AGE)).cleanup_progress
-
-    async def get_finish_time(self) -> datetime | None:
-        """When the job ended, if it has."""
-        return (await self.get_status()).finish_time
-
-    async def get_priority(self) -> int:
-        """The priority that YARN gives the job, which the cluster may have capped."""
-        return (await self.get_status()).priority
+    priority: Any
 
     async def kill_job(self) -> None:
         """Kill the job, unless it has ended; wait until it is gone, and clear up after it."""
         await self._submitted.kill()
+
+    async def kill_task(self, attempt_id: str) -> None:
+        """Kill an attempt, unless it has ended. The task is tried again, and has not failed."""
+        attempt = await self._get_attempt(attempt_id)
+        if not attempt.state.is_final:
+            await self._reports.kill_attempt(attempt.id)
+
+    async def set_priority(self, priority: int | str) -> None:
+        """Set the priority, before or during the run. `get_priority()` tells if it was capped.
+
+        Args:
+            priority: A `JobPriority`, its name, or any integer.
+        """
+        if self._tracked:
+            await self._reschedule(priority=int(to_priority(priority)))
+        else:
+            self.priority = priority
+
+    async def move_to_queue(self, queue: str) -> None:
+        """Move the job to another queue, whether it waits or runs."""
+        await self._reschedule(queue=queue)
+
+    async def set_lifetime(self, seconds: float) -> None:
+        """Have YARN kill the job if it is still there `seconds` after its submission."""
+        if not 0 < seconds < 10**10:
+            raise JobDefinitionError(f"A lifetime is a positive number of seconds, not {seconds}.")
+        await self._reschedule(lifetime=seconds)
+
+    async def diagnose(self) -> Diagnosis | None:
+        """The likeliest cause of the job's failure, or `None` unless it failed or was killed."""
+        status = await self.get_status()
+        if not status.is_complete or status.is_successful:
+            return None
+        return await diagnose(self._reports, status)
+
+    async def _reschedule(self, **terms: Any) -> None:
+        if await self.is_complete():
+            raise JobStateError(f"{self.id} has ended, so its {', '.join(terms)} cannot change.")
+        await self._reports.reschedule(self._job_id, **terms)
 
     async def _successful_status(self) -> JobStatus:
         status = await self.get_status()
         if not status.is_complete:
             raise JobStateError(f"{self.id} has not ended. Await job.wait_for_completion() first.")
         if not status.is_successful:
+            diagnosis = await diagnose(self._reports, status)
             kind = JobKilledError if status.state is RunState.KILLED else JobFailedError
-            raise kind(f"{self.id} {status.state}: {status.failure_info}", status=status)
+            raise kind(f"{self.id} {status.state}: {diagnosis}", status=status, diagnosis=diagnosis)
         return status
-
-    @property
-    def _submitted(self) -> TrackedJob:
-        if self._tracked is None:
-            raise JobStateError("The job has not been submitted. Await job.submit() first.")
-        return self._tracked

@@ -65,6 +65,32 @@ class Application(Reply):
         return self.state in ENDED
 
 
+class ApplicationAttempt(Reply):
+    """One try at running an application's master. Its container is `""` until it has one."""
+
+    id: str = Field(alias="appAttemptId")
+    state: str = Field("", alias="appAttemptState")
+    start_time: Moment = None
+    finished_time: Moment = None
+    container_id: str = ""
+    node_id: str = ""
+    node_http_address: str = ""
+    logs_link: str = ""
+
+
+class Container(Reply):
+    """A running container."""
+
+    id: str = Field(alias="containerId")
+    state: str = Field(alias="containerState")
+    allocated_mb: int = Field(0, alias="allocatedMB")
+    allocated_vcores: int = Field(0, alias="allocatedVCores")
+    assigned_node_id: str = ""
+    node_http_address: str = ""
+    started_time: Moment = None
+    log_url: str = ""
+
+
 class Resource(Reply):
     """Memory in MB, and virtual cores."""
 

@@ -72,6 +72,11 @@ class TaskAttemptID(str):
         """The task that was tried."""
         return TaskID("task" + self.removeprefix("attempt").rpartition("_")[0])
 
+    @property
+    def number(self) -> int:
+        """Which of the task's attempts it is, from 0."""
+        return int(self.rpartition("_")[2])
+
 
 def _checked(text: str, kind: str, suffix: str) -> str:
     pattern = rf"{kind}_(?:local)?\d+_\d+_[mr]_\d+" + r"_\d+" * bool(suffix)

@@ -16,18 +16,21 @@ def as_list(holder: Any, key: str) -> list[Any]:
     return [] if items in (None, "", {}) else [items]
 
 
-def _text(value: Any) -> str:
-    # Hadoop 3.5's history server writes a job named "123" as a number.
+def as_text(value: Any) -> str:
+    """A text field. Hadoop 3.5's history server writes a job named "123" as a number."""
     return value if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 
+def as_moment(milliseconds: int) -> datetime | None:
+    """A time field. Hadoop writes 0 or -1 for one that has not come."""
+    return datetime.fromtimestamp(milliseconds / 1000, UTC) if milliseconds > 0 else None
+
+
 def _moment(value: Any) -> Any:
-    if isinstance(value, int):
-        return datetime.fromtimestamp(value / 1000, UTC) if value > 0 else None
-    return value
+    return as_moment(value) if isinstance(value, int) else value
 
 
-Text = Annotated[str, BeforeValidator(_text)]
+Text = Annotated[str, BeforeValidator(as_text)]
 Moment = Annotated[datetime | None, BeforeValidator(_moment)]
 
 

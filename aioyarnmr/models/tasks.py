@@ -9,7 +9,7 @@ from aioyarnmr.models.ids import TaskAttemptID, TaskID
 
 
 class TaskState(StrEnum):
-    """Where a task or an attempt is in its life: Java's `TIPStatus`, with its `COMPLETE` renamed."""
+    """Where a task or an attempt is in its life. Java's `TIPStatus` calls success `COMPLETE`."""
 
     PENDING = "PENDING"
     RUNNING = "RUNNING"

@@ -1,30 +1,41 @@
 """The ResourceManager's REST API."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from typing import Any, NamedTuple
-from urllib.parse import quote
+from typing import Any, Literal, NamedTuple
 
 import httpx
 
-from aioyarnmr.errors import JobNotFoundError, RemoteError, SubmissionError, UnreachableError
+from aioyarnmr.errors import (
+    JobNotFoundError,
+    RemoteError,
+    RequestError,
+    SubmissionError,
+    UnreachableError,
+)
 from aioyarnmr.http.replies import read_json
-from aioyarnmr.http.service import Service
 from aioyarnmr.http.session import Params
 from aioyarnmr.models.applications import (
     Application,
+    ApplicationAttempt,
     ApplicationState,
     ApplicationSubmission,
+    Container,
     NewApplication,
 )
 from aioyarnmr.models.reply import as_list
+from aioyarnmr.models.text import printable
+from aioyarnmr.yarn.cluster_api import ROOT, ClusterApi, commas, parse_each, segment
+from aioyarnmr.yarn.patience import pauses
+from aioyarnmr.yarn.rejections import WRONG_QUEUE, rejection_advice, token_advice
 from aioyarnmr.yarn.submission_body import submission_body
 
-ROOT = "/ws/v1/cluster"
 # Parts of a report that are not in `Application`, and make up two thirds of its size.
 UNUSED = "resourceRequests,timeouts,appNodeLabelExpression,amNodeLabelExpression,resourceInfo"
+QUEUES_NAMED = 50
 UNDECIDED = (ApplicationState.NEW, ApplicationState.NEW_SAVING, ApplicationState.SUBMITTED)
 
 
@@ -39,11 +50,8 @@ class Listing(NamedTuple):
         return Application.model_validate(self.reports[application_id])
 
 
-class ResourceMgrDelegate:
-    """YARN's applications, of any type. `cluster.resource_manager` is one."""
-
-    def __init__(self, service: Service) -> None:
-        self.service = service
+class ResourceMgrDelegate(ClusterApi):
+    """YARN's applications of any type, nodes and queues. `cluster.resource_manager` is one."""
 
     async def new_application(self) -> NewApplication:
         """Get an id to submit with."""
@@ -66,10 +74,10 @@ class ResourceMgrDelegate:
         except RemoteError as error:
             if "is already present" not in error.detail:
                 raise self._refusal(error) from error
-        for pause in _pauses(120):
+        for pause in pauses(120):
             app = await self.get_application(submission.id)
             if app.state is ApplicationState.FAILED and not app.launch_time:
-                raise SubmissionError(f"YARN rejected {app.id}: {app.diagnostics.strip()}")
+                raise await self._rejection(app)
             if app.state not in UNDECIDED:
                 return app
             await asyncio.sleep(pause)
@@ -103,13 +111,13 @@ class ResourceMgrDelegate:
         """The applications that pass every filter. Within a list, any item may match."""
         listing = await self.list_reports(
             {
-                "states": _commas(states),
+                "states": commas(states),
                 "finalStatus": final_status and final_status.upper(),
                 "user": user,
                 "queue": queue,
                 "name": name,
-                "applicationTypes": _commas(types),
-                "applicationTags": _commas(tags),
+                "applicationTypes": commas(types),
+                "applicationTags": commas(tags),
                 "startedTimeBegin": milliseconds(started_after),
                 "startedTimeEnd": milliseconds(started_before),
                 "finishedTimeBegin": milliseconds(finished_after),
@@ -117,11 +125,30 @@ class ResourceMgrDelegate:
                 "limit": limit,
             }
         )
-        applications = []
-        for application_id in listing.reports:
-            applications.append(listing.parse(application_id))
-            await asyncio.sleep(0)
-        return applications
+        return await parse_each(Application, listing.reports.values())
+
+    async def get_application_attempts(self, application_id: str) -> list[ApplicationAttempt]:
+        """Each try at running an application's master, oldest first."""
+        reply = await read_json(await self._about(application_id, "GET", "/appattempts"))
+        return await parse_each(ApplicationAttempt, as_list(reply["appAttempts"], "appAttempt"))
+
+    async def get_containers(self, application_id: str) -> list[Container]:
+        """The containers that an application is running now."""
+        attempts = await self.get_application_attempts(application_id)
+        if not attempts:
+            return []
+        part = f"/appattempts/{attempts[-1].id}/containers"
+        reply = await read_json(await self._about(application_id, "GET", part))
+        return await parse_each(Container, as_list(reply.get("containers", reply), "container"))
+
+    async def signal_container(
+        self,
+        container_id: str,
+        command: Literal["OUTPUT_THREAD_DUMP", "GRACEFUL_SHUTDOWN", "FORCEFUL_SHUTDOWN"],
+    ) -> None:
+        """Have a container's JVM write its threads to stdout, or stop the container."""
+        path = f"{ROOT}/containers/{segment(container_id)}/signal/{segment(command)}"
+        await self.service.request("POST", path)
 
     async def list_reports(self, filters: Params, *, retry: bool = True) -> Listing:
         """`GET /apps` with Hadoop's own parameters."""
@@ -133,13 +160,28 @@ class ResourceMgrDelegate:
 
     async def kill_application(self, application_id: str) -> Application:
         """Kill, and return the final report. One that has already ended is left as it is."""
-        for pause in _pauses(60):
+        for pause in pauses(60):
             await self._about(application_id, "PUT", "/state", json={"state": "KILLED"})
             app = await self.get_application(application_id)
             if app.has_ended:
                 return app
             await asyncio.sleep(pause)
         raise UnreachableError(f"{application_id} was told to stop, and has not within a minute.")
+
+    async def set_priority(self, application_id: str, priority: int) -> int:
+        """Ask for a priority, and return the one given: the cluster may cap it."""
+        reply = await self._about(application_id, "PUT", "/priority", json={"priority": priority})
+        return int((await read_json(reply))["priority"])
+
+    async def move_to_queue(self, application_id: str, queue: str) -> None:
+        """Move an application that has not ended."""
+        await self._about(application_id, "PUT", "/queue", json={"queue": queue})
+
+    async def get_expiry(self, application_id: str) -> datetime | None:
+        """When the application's lifetime runs out, if it has one."""
+        reply = await read_json(await self._about(application_id, "GET", "/timeouts/LIFETIME"))
+        expiry = reply["timeout"]["expiryTime"]
+        return None if expiry == "UNLIMITED" else datetime.fromisoformat(expiry)
 
     async def set_lifetime(self, application_id: str, seconds: float) -> None:
         """Have YARN kill the application if it is still there `seconds` after its submission."""
@@ -156,7 +198,7 @@ class ResourceMgrDelegate:
         self, application_id: str, method: str, part: str = "", **arguments: Any
     ) -> httpx.Response:
         """A request about one application."""
-        path = f"{ROOT}/apps/{quote(application_id, safe='')}{part}"
+        path = f"{ROOT}/apps/{segment(application_id)}{part}"
         for confirmed in (False, True):
             try:
                 return await self.service.request(method, path, **arguments)
@@ -173,10 +215,21 @@ class ResourceMgrDelegate:
         if (await read_json(reply))["clusterInfo"]["haState"] != "ACTIVE":
             raise UnreachableError(f"{base} is not active yet")
 
+    async def _rejection(self, app: Application) -> SubmissionError:
+        reason = app.diagnostics.strip().rstrip(".")
+        advice = token_advice(reason) or rejection_advice(reason)
+        if WRONG_QUEUE.search(reason):
+            with suppress(RequestError):
+                queues = (await self.get_root_queue()).descendants()
+                usable = [q.path for q in queues if q.state == "RUNNING" and not q.children]
+                advice = f"Set queue= to one of: {', '.join(usable[:QUEUES_NAMED])}."
+        return SubmissionError(printable(f"YARN rejected {app.id}: {reason}. {advice}".strip()))
+
     def _refusal(self, error: RemoteError) -> Exception:
         if error.status not in (httpx.codes.BAD_REQUEST, httpx.codes.FORBIDDEN):
             return error
-        return SubmissionError(f"YARN refused the submission: {error.detail}")
+        message = f"YARN refused the submission: {error.detail} {rejection_advice(error.detail)}"
+        return SubmissionError(printable(message.strip()))
 
 
 def milliseconds(moment: datetime | None) -> int | None:
@@ -187,16 +240,3 @@ def milliseconds(moment: datetime | None) -> int | None:
 def _server_time(reply: httpx.Response) -> datetime:
     dates = reply.headers.get_list("Date")
     return parsedate_to_datetime(dates[0]) if dates else datetime.now(UTC)
-
-
-def _commas(items: Iterable[str]) -> str | None:
-    return (items if isinstance(items, str) else ",".join(items)) or None
-
-
-def _pauses(seconds: float) -> Iterator[float]:
-    """Growing pauses that add up to `seconds`."""
-    pause = 0.01
-    while seconds > 0:
-        yield pause
-        seconds -= pause
-        pause = min(pause * 1.5, 1.0)

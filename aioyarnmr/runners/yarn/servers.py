@@ -1,5 +1,6 @@
 """The servers of one YARN cluster, as one user reaches them."""
 
+import re
 from dataclasses import dataclass
 
 from aioyarnmr.conf import Configuration
@@ -22,10 +23,11 @@ class Servers:
     history: Service
 
     def node(self, address: str) -> Service:
-        """The NodeManager at `host:port`."""
+        """The NodeManager at `host:port`. Anything else gives a service with no address."""
 
         async def urls() -> list[str]:
-            return [f"{node_scheme(self.conf)}://{address}"]
+            is_address = re.fullmatch(r"[\w.:\[\]-]+:\d{1,5}", address)
+            return [f"{node_scheme(self.conf)}://{address}"] if is_address else []
 
         advice = "If this machine knows it by another address, pass hosts={...} to Cluster."
         return Service(self.session, "NodeManager", urls, advice)

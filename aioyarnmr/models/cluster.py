@@ -1,0 +1,101 @@
+"""A cluster's nodes, queues and totals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from aioyarnmr.models.reply import Moment, Reply, Text
+
+
+class ClusterInfo(Reply):
+    """The ResourceManager's own state."""
+
+    id: int
+    started_on: Moment = None
+    state: str
+    ha_state: str = ""
+    hadoop_version: Text = ""
+
+
+class ClusterMetrics(Reply):
+    """The totals of a cluster's applications, memory, cores, containers and nodes."""
+
+    apps_submitted: int = 0
+    apps_pending: int = 0
+    apps_running: int = 0
+    apps_completed: int = 0
+    apps_failed: int = 0
+    apps_killed: int = 0
+    total_mb: int = Field(0, alias="totalMB")
+    allocated_mb: int = Field(0, alias="allocatedMB")
+    reserved_mb: int = Field(0, alias="reservedMB")
+    available_mb: int = Field(0, alias="availableMB")
+    total_vcores: int = Field(0, alias="totalVirtualCores")
+    allocated_vcores: int = Field(0, alias="allocatedVirtualCores")
+    reserved_vcores: int = Field(0, alias="reservedVirtualCores")
+    available_vcores: int = Field(0, alias="availableVirtualCores")
+    containers_allocated: int = 0
+    containers_reserved: int = 0
+    containers_pending: int = 0
+    total_nodes: int = 0
+    active_nodes: int = 0
+    lost_nodes: int = 0
+    unhealthy_nodes: int = 0
+    decommissioning_nodes: int = 0
+    decommissioned_nodes: int = 0
+    rebooted_nodes: int = 0
+    shutdown_nodes: int = 0
+
+
+class Node(Reply):
+    """A NodeManager: what Java's `Cluster` calls a task tracker."""
+
+    id: str
+    state: str
+    host: Text = Field("", alias="nodeHostName")
+    http_address: str = Field("", alias="nodeHTTPAddress")
+    rack: Text = ""
+    version: Text = ""
+    labels: tuple[Text, ...] = Field((), alias="nodeLabels")
+    health_report: Text = ""
+    last_health_update: Moment = None
+    containers: int = Field(0, alias="numContainers")
+    used_mb: int = Field(0, alias="usedMemoryMB")
+    available_mb: int = Field(0, alias="availMemoryMB")
+    used_vcores: int = Field(0, alias="usedVirtualCores")
+    available_vcores: int = Field(0, alias="availableVirtualCores")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Queue:
+    """A queue, under any of YARN's schedulers.
+
+    Attributes:
+        path: Its full name, such as `root.default`.
+        state: `RUNNING`, or `STOPPED` or `DRAINING` if it takes no new jobs.
+        capacity: The part of the cluster that it is promised, from 0 to 1.
+        max_capacity: The part that it may grow to.
+        used_capacity: The part that it uses now.
+        applications: How many applications run or wait in it and below it.
+        children: The queues directly below it. Jobs go only to a queue that has none.
+    """
+
+    path: str
+    state: str = "RUNNING"
+    capacity: float = 1.0
+    max_capacity: float = 1.0
+    used_capacity: float = 0.0
+    applications: int = 0
+    children: tuple["Queue", ...] = ()
+
+    @property
+    def name(self) -> str:
+        """The last part of the path."""
+        return self.path.rpartition(".")[2]
+
+    def descendants(self) -> Iterator["Queue"]:
+        """Every queue below this one, parents first."""
+        for child in self.children:
+            yield child
+            yield from child.descendants()
