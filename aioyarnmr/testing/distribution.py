@@ -17,6 +17,8 @@ from anyio.to_thread import run_sync
 
 from aioyarnmr.errors import MissingToolError, SandboxError
 
+from .child import open_child
+
 DEFAULT_VERSION = "3.4.2"
 # The Java releases that each version runs on. Java 23 withdrew a call that Hadoop's logins need.
 JAVA_RELEASES = {"3.3.6": range(8, 23), "3.4.2": range(8, 23), "3.5.0": range(17, 100)}
@@ -93,7 +95,8 @@ async def fetch_hadoop(version: str) -> Path:
             "install it (`apt install maven`, `brew install maven`)."
         )
     await cache.mkdir(parents=True, exist_ok=True)
-    async with filelock.AsyncFileLock(f"{home}.lock"):
+    # In a thread, because filelock reads files when it is first used.
+    async with await run_sync(lambda: filelock.AsyncFileLock(f"{home}.lock")):
         if not await home.exists():
             draft = await run_sync(_begin_draft, Path(home), version)
             await _run_maven(maven, draft, version)
@@ -148,9 +151,7 @@ async def _run_maven(maven: str, draft: Path, version: str) -> None:
     last_lines: deque[str] = deque(maxlen=20)
     files = reported = 0
     with anyio.move_on_after(_FETCH_SECONDS):
-        async with await anyio.open_process(
-            command, cwd=draft, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT
-        ) as process:
+        async with open_child(command, cwd=draft, stderr=subprocess.STDOUT) as process:
             assert process.stdout
             async for text in TextReceiveStream(process.stdout, errors="replace"):
                 last_lines.extend(text.splitlines())

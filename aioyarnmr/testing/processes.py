@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import TypeVar
 
 import anyio
+from anyio.abc import ByteReceiveStream
 from anyio.to_thread import run_sync
 
 from aioyarnmr import concurrency
 from aioyarnmr.errors import SandboxError
 
 from . import files, warden
+from .child import open_child
 from .plan import SUPERUSER, Plan, principal
 
 T = TypeVar("T")
@@ -100,19 +102,19 @@ async def run_client(
 ) -> subprocess.CompletedProcess[str]:
     """Run one of the sandbox's commands to its end, and return what it printed."""
     name = f"client-{os.urandom(8).hex()}"
+    guarded = warden.guarded(plan.folder, name, command)
+    variables = {**inherited_environment(), **env}
     try:
-        done = await anyio.run_process(
-            warden.guarded(plan.folder, name, command),
-            env={**inherited_environment(), **env},
-            cwd=cwd,
-            stdin=subprocess.DEVNULL,
-            check=False,
-            start_new_session=True,
-        )
+        async with open_child(guarded, env=variables, cwd=cwd, start_new_session=True) as process:
+            stdout, stderr = await concurrency.gather(_text(process.stdout), _text(process.stderr))
+            return subprocess.CompletedProcess(command, await process.wait(), stdout, stderr)
     finally:
         await kill(plan, name)
-    stdout, stderr = (output.decode(errors="replace") for output in (done.stdout, done.stderr))
-    return subprocess.CompletedProcess(command, done.returncode, stdout, stderr)
+
+
+async def _text(stream: ByteReceiveStream | None) -> str:
+    assert stream
+    return b"".join([chunk async for chunk in stream]).decode(errors="replace")
 
 
 async def is_running(plan: Plan, name: str) -> bool:

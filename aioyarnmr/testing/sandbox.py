@@ -1,7 +1,5 @@
 """`Sandbox`: a throw-away real Hadoop on loopback."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 import secrets
@@ -9,12 +7,13 @@ import subprocess
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import anyio
 from anyio.to_thread import run_sync
 from pydantic import ValidationError
 
+from aioyarnmr.client.cluster import Cluster
 from aioyarnmr.concurrency import outlast, spawn
 from aioyarnmr.errors import ConfigurationError, SandboxError
 
@@ -24,9 +23,6 @@ from .distribution import DEFAULT_VERSION, JAVA_RELEASES, fetch_hadoop, find_jar
 from .plan import OTHER_USER, PROXY_USER, SUPERUSER, Options, Plan, claim_ports, principal
 from .settings import site_files
 from .warden import Warden
-
-if TYPE_CHECKING:
-    from aioyarnmr.client.cluster import Cluster
 
 _PLAN_FILE = "sandbox.json"
 
@@ -175,12 +171,11 @@ class Sandbox:
         Args:
             overrides: Arguments of `Cluster` to use instead of the sandbox's, such as `user`.
         """
-        from aioyarnmr.client.cluster import Cluster
-
         plan = self._plan
-        conf = {}
+        sites = site_files(plan)
+        conf: dict[str, str] = {}
         for name in ("core", "hdfs", "yarn", "mapred"):
-            conf |= site_files(plan)[f"{name}-site.xml"]
+            conf |= sites[f"{name}-site.xml"]
         arguments: dict[str, Any] = {"url": self.urls, "user": plan.user, "conf": conf}
         if plan.tls:
             arguments["verify"] = plan.ca_file
@@ -371,7 +366,8 @@ class Sandbox:
                 self._warden = Warden(claim.fileno())
                 first_port = claim.getsockname()[1]
             plan = Plan(
-                **dict(options) | {"version": version},
+                **options.model_dump(exclude={"version"}),
+                version=version,
                 folder=self._warden.folder,
                 java_home=java_home,
                 hadoop_home=home,
