@@ -10,12 +10,11 @@ from datetime import UTC, datetime
 from aioyarnmr.concurrency import map_bounded, outlast, spawn
 from aioyarnmr.conf import Configuration
 from aioyarnmr.models.counters import Counters
-from aioyarnmr.models.ids import JobID, TaskAttemptID
+from aioyarnmr.models.ids import JobID
 from aioyarnmr.models.status import JobStatus, RunState, to_priority
 from aioyarnmr.models.tasks import TaskState
-from aioyarnmr.runners.local.cores import CORES, shared_cores
 from aioyarnmr.runners.local.environment import Environment
-from aioyarnmr.runners.local.process import run_worker
+from aioyarnmr.runners.local.pool import CORES, WorkerPool, shared_cores
 from aioyarnmr.runners.local.settings import job_spec, max_attempts
 from aioyarnmr.runners.local.splits import SCHEME, read_splits
 from aioyarnmr.runners.local.task import Task, as_counters
@@ -31,10 +30,14 @@ logger = logging.getLogger(__name__)
 class LocalJob:
     """Runs maps, then reduces, then publishes the output. Making one does I/O: use a thread."""
 
-    def __init__(self, job_id: JobID, conf: Configuration, workspace: Workspace) -> None:
+    def __init__(
+        self, job_id: JobID, conf: Configuration, workspace: Workspace, pool: WorkerPool
+    ) -> None:
         self.conf = conf
         self.workspace = workspace
+        self._pool = pool
         self._spec = job_spec(conf)
+        self._legacy = Legacy([workspace.output, workspace.root], workspace.put_back)
         splits = read_splits(workspace.staged.folder)
         self.tasks = {
             "map": [Task(job_id, "map", number, split) for number, split in enumerate(splits)],
@@ -134,16 +137,19 @@ class LocalJob:
         return RunState.SUCCEEDED, ""
 
     async def _run_tasks(self) -> None:
-        space = self.workspace
-        if space.archives:
-            unpack = Assignment("unpack", 0, [], {}, space.archives, "", "", "", os.devnull)
-            async with shared_cores():
-                failure = await run_worker(self._spec, unpack, self._legacy(), lambda _: None)
-            if failure:
-                raise TaskError(failure.removeprefix("Error: "))
-        for phase, tasks in self.tasks.items():
-            limit = self.conf.get_int(f"mapreduce.job.running.{phase}.limit", 0)
-            await map_bounded(self._run_task, tasks, min(limit, CORES) if limit > 0 else CORES)
+        async with self._pool.in_use():
+            if self.workspace.archives:
+                await self._unpack()
+            for phase, tasks in self.tasks.items():
+                limit = self.conf.get_int(f"mapreduce.job.running.{phase}.limit", 0)
+                await map_bounded(self._run_task, tasks, min(limit, CORES) if limit > 0 else CORES)
+
+    async def _unpack(self) -> None:
+        unpack = Assignment("unpack", self.workspace.archives, os.devnull)
+        async with shared_cores():
+            failure = await self._pool.run(self._spec, unpack, self._legacy, lambda _: None)
+        if failure:
+            raise TaskError(failure.removeprefix("Error: "))
 
     async def _run_task(self, task: Task) -> None:
         failures = 0
@@ -164,10 +170,10 @@ class LocalJob:
     async def _attempt(self, task: Task) -> TaskState:
         async with shared_cores():
             self._status = replace(self._status, state=RunState.RUNNING)
-            assignment = self._assign(task, task.begin_attempt().id)
+            assignment = self._assign(task, str(task.begin_attempt().id))
             self._totals[_JOB_COUNTERS, f"TOTAL_LAUNCHED_{task.phase.upper()}S"] += 1
             self._running.add(task)
-            worker = spawn(run_worker(self._spec, assignment, self._legacy(), task.take_report))
+            worker = spawn(self._pool.run(self._spec, assignment, self._legacy, task.take_report))
             task.worker = worker
             try:
                 await asyncio.wait([worker])
@@ -187,21 +193,19 @@ class LocalJob:
         else:
             diagnostics = worker.result()
             state = TaskState.FAILED if diagnostics else TaskState.SUCCEEDED
-        if diagnostics.startswith("Timed out"):
-            diagnostics = f"AttemptID:{task.attempts[-1].id} {diagnostics}"
         task.end_attempt(state, diagnostics)
         self._running.discard(task)
         self.ended_attempts += 1
         if state is not TaskState.SUCCEEDED:
             self._totals[_JOB_COUNTERS, f"NUM_{state}_{task.phase.upper()}S"] += 1
 
-    def _assign(self, task: Task, attempt_id: TaskAttemptID) -> Assignment:
+    def _assign(self, task: Task, attempt_id: str) -> Assignment:
         space = self.workspace
         folder, output = f"{space.scratch}/{attempt_id}", f"{space.output}/_temporary/{attempt_id}"
         settings = {
-            "mapreduce.job.id": task.job_id,
+            "mapreduce.job.id": str(task.job_id),
             "mapreduce.job.reduces": str(self._spec.reduces),
-            "mapreduce.task.id": task.id,
+            "mapreduce.task.id": str(task.id),
             "mapreduce.task.attempt.id": attempt_id,
             "mapreduce.task.ismap": str(task.phase == "map").lower(),
             "mapreduce.task.partition": str(task.number),
@@ -213,6 +217,7 @@ class LocalJob:
             settings["mapreduce.map.input.length"] = str(length)
         return Assignment(
             kind=task.phase,
+            attempt_id=attempt_id,
             partition=task.number,
             split=task.split,
             environment=self._environments[task.phase].of_attempt(settings, f"{folder}/work"),
@@ -222,10 +227,6 @@ class LocalJob:
             pending_output=output,
             log=space.log_of(attempt_id),
         )
-
-    def _legacy(self) -> Legacy:
-        space = self.workspace
-        return Legacy(os.getpid(), [space.output, space.root], space.put_back)
 
     def _progress(self, phase: str) -> float:
         running = sum(task.progress for task in self._running if task.phase == phase)

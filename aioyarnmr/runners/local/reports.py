@@ -1,6 +1,7 @@
 """`JobReports` for local jobs, which are known until their `Cluster` is closed."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -25,7 +26,6 @@ from aioyarnmr.runners.local.task import Task, as_counters
 LOG = "stderr"
 
 _TASKS_PER_TURN = 1000
-_LOG_CHUNK = 1 << 18
 
 
 class LocalReports:
@@ -96,13 +96,9 @@ class LocalReports:
                 f"attempt's {LOG}."
             )
         path, size = self.find(job_id).workspace.log_of(attempt_id), logs[0].size
-
-        async def chunks() -> AsyncIterator[bytes]:
-            for offset in range(start if start >= 0 else max(size + start, 0), size, _LOG_CHUNK):
-                length = min(_LOG_CHUNK, size - offset)
-                yield await self._fs.read_bytes(path, offset=offset, length=length)
-
-        yield chunks()
+        offset = min(start, size) if start >= 0 else max(size + start, 0)
+        async with self._fs.open(path if size else os.devnull, offset, size - offset) as reader:
+            yield reader
 
     async def kill_attempt(self, attempt_id: TaskAttemptID) -> None:
         task = self._task_of(attempt_id)

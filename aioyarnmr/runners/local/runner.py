@@ -16,6 +16,7 @@ from aioyarnmr.hdfs import FileSystem, LocalStorage
 from aioyarnmr.models.ids import JobID
 from aioyarnmr.models.status import JobStatus
 from aioyarnmr.runners.local.job import LocalJob
+from aioyarnmr.runners.local.pool import WorkerPool
 from aioyarnmr.runners.local.reports import LocalReports
 from aioyarnmr.runners.local.settings import job_spec
 from aioyarnmr.runners.local.workspace import Workspace
@@ -36,6 +37,7 @@ class LocalJobRunner:
 
         self._fs = FileSystem(disk, Rollbacks())
         self.reports = LocalReports(self._fs)
+        self._pool = WorkerPool()
         self._user = user
         self._root = root
         self._prefix = f"job_local{secrets.randbelow(10**15)}"
@@ -93,7 +95,7 @@ class LocalJobRunner:
     async def _launch(self, job_id: JobID, conf: Configuration) -> None:
         workspace = Workspace(self._root, conf, self._fs)
         try:
-            job = await asyncio.to_thread(LocalJob, job_id, conf, workspace)
+            job = await asyncio.to_thread(LocalJob, job_id, conf, workspace, self._pool)
         except BaseException:
             await workspace.clear(succeeded=False)
             raise

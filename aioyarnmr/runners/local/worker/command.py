@@ -19,7 +19,9 @@ _EXIT_POLL_MS = 50
 class Commands:
     """Runs commands in an attempt's working directory. This process's stderr is their log."""
 
-    def __init__(self, job: JobSpec, environment: dict[str, str], reporter: Reporter) -> None:
+    def __init__(
+        self, job: JobSpec, environment: dict[str, str] | None, reporter: Reporter
+    ) -> None:
         self._job = job
         self._environment = environment
         self._reporter = reporter

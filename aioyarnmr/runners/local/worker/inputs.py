@@ -2,21 +2,21 @@
 
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
 from typing import BinaryIO
 
 from .compression import BLOCK, WINDOW_BITS, bunzip, bzip2_blocks, inflate
-from .protocols import encode
+from .protocols import encode, serialized
 from .records import as_lines, first_end, split_records, whole_records
 from .reporter import FILE_INPUT, Reporter, TaskError
-from .spec import RAW_BYTES, FileRange, Group, JobSpec
+from .spec import RAW_BYTES, FileRange, JobSpec
 
 _BOM = b"\xef\xbb\xbf"
 _PAST_FIRST_MARK = len(b"BZh9") + 1
 
 
-def mapper_input(split: list[FileRange], job: JobSpec, reporter: Reporter) -> Iterator[bytes]:
+def mapper_input(split: Sequence[FileRange], job: JobSpec, reporter: Reporter) -> Iterator[bytes]:
     """What the mapper reads on its stdin."""
     total, done = sum(length for _, _, length in split), 0
     for path, start, length in split:
@@ -94,18 +94,18 @@ def _present(offset: int, block: bytes, job: JobSpec) -> tuple[bytes, int]:
     if job.ignore_key and not job.key_separator:
         return as_lines(block, job.delimiter)
     records = split_records(block, job.delimiter)
-    groups: list[Group]
+    is_raw = job.map_input.name == RAW_BYTES
     if job.key_separator:
         parts = [record.partition(job.key_separator) for record in records]
+        keys = [serialized(key) if is_raw else key for key, _, _ in parts]
+        records = [value for _, _, value in parts]
         if job.ignore_key:
-            return b"".join([value + b"\n" for _, _, value in parts]), len(records)
-        groups = [(key, [value]) for key, _, value in parts]
+            return b"\n".join(records) + b"\n", len(records)
     else:
         ended = records if job.delimiter else block.splitlines(keepends=True)
-        offsets = accumulate([len(record) + len(job.delimiter) for record in ended], initial=offset)
-        is_binary = job.map_input.name == RAW_BYTES
-        groups = [
-            (at.to_bytes(8) if is_binary else b"%d" % at, [record])
-            for record, at in zip(records, offsets, strict=False)
+        sizes = [len(record) + len(job.delimiter) for record in ended[:-1]]
+        keys = [
+            at.to_bytes(8) if is_raw else b"%d" % at for at in accumulate(sizes, initial=offset)
         ]
-    return encode(groups, job.map_input), len(records)
+    values = [[serialized(record) if is_raw else record] for record in records]
+    return encode(zip(keys, values, strict=True), job.map_input), len(records)

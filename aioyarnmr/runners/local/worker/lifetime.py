@@ -1,6 +1,7 @@
 """Ending a worker together with everything that it started."""
 
 import os
+import shutil
 import signal
 import sys
 from contextlib import suppress
@@ -34,8 +35,6 @@ def end_group() -> None:
 
 
 def clear_up(legacy: Legacy) -> None:
-    import shutil
-
     for aside, path in legacy.put_back:
         with suppress(OSError):
             os.rename(aside, path)

@@ -1,6 +1,7 @@
-"""A worker's life: it reads its assignment on stdin, reports on stdout, and logs to stderr.
+"""A worker's life: it takes assignments on stdin, reports on stdout, and logs to stderr.
 
-One more byte on stdin asks it to stop. The end of stdin means that the client has died.
+Each message is its length and a marshalled tuple. An empty one asks the worker to stop, and the
+end of stdin means that the client has died. A worker that has failed takes no more work.
 """
 
 import gc
@@ -10,80 +11,98 @@ import select
 import sys
 import threading
 import time
-from contextlib import suppress
 
 from .lifetime import adopt_orphans, clear_up, end_descendants, end_group
 from .reporter import Reporter, TaskError
 from .spec import Assignment, JobSpec, Legacy, Report
+from .tasks import Attempt
 
 _REPORT_SECONDS = 0.25
-_ending = threading.Lock()
+_STDIN = 0
 
 
-def main() -> None:
+def main(client_pid: int) -> None:
     gc.disable()  # it would walk millions of gathered lists, which hold no cycles
-    fields = marshal.loads(_receive(int.from_bytes(_receive(4))))
-    job, task, legacy = JobSpec.restore(fields[0]), Assignment(*fields[1]), Legacy(*fields[2])
-    os.dup2(os.open(task.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 2)
     adopt_orphans()
-    reporter = Reporter(job)
+    legacy = Legacy([], [])
+    try:
+        while request := _receive(client_pid):
+            job_fields, task_fields, legacy_fields = marshal.loads(request)
+            legacy = Legacy(*legacy_fields)
+            if not _supervise(JobSpec.restore(job_fields), Assignment(*task_fields), client_pid):
+                break
+            gc.collect()
+        end_descendants()
+    except (EOFError, BrokenPipeError):
+        end_descendants()
+        clear_up(legacy)
+    finally:
+        end_group()
+
+
+def _supervise(job: JobSpec, task: Assignment, client_pid: int) -> bool:
+    """Report on the work while a thread does it, and say whether it succeeded."""
+    reporter, failures = Reporter(job), []
+    done, tell_done = os.pipe()
+
+    def work() -> None:
+        failures.append(_work(job, task, reporter))
+        os.close(tell_done)
+
+    threading.Thread(target=work, daemon=True).start()
     timeout = 0 if task.kind == "unpack" else job.timeout
-    threading.Thread(target=_watch, args=(reporter, timeout, legacy), daemon=True).start()
-    _end(reporter.report(_work(job, task, reporter)), legacy)
+    while not failures:
+        ready = _wait([_STDIN, done], client_pid)
+        if _STDIN in ready:
+            _receive(client_pid)
+            return False
+        if timeout and time.monotonic() - reporter.alive_at > timeout:
+            failures.append(f"AttemptID:{task.attempt_id} Timed out after {timeout:g} secs")
+        elif not ready:
+            _send(reporter.report())
+    os.close(done)
+    end_descendants()
+    _send(reporter.report(failures[0]))
+    return not failures[0]
 
 
 def _work(job: JobSpec, task: Assignment, reporter: Reporter) -> str:
     """Why it failed, if it did."""
     try:
+        with open(task.log, "ab") as log:
+            os.dup2(log.fileno(), sys.stderr.fileno())
         if task.kind == "unpack":
             from .archives import unpack
 
             for archive, folder in task.links.items():
                 unpack(archive, folder)
         else:
-            from .tasks import Attempt
-
             Attempt(job, task, reporter).run()
     except TaskError as error:
         return f"Error: {error}"
-    except Exception as error:
-        sys.excepthook(type(error), error, error.__traceback__)
+    except Exception as error:  # such as a full disk
         return f"Error: {type(error).__name__}: {error}"
     return ""
 
 
-def _watch(reporter: Reporter, timeout: float, legacy: Legacy) -> None:
-    while not select.select([0], [], [], _REPORT_SECONDS)[0]:
-        # A fork of the client would keep stdin open after its death.
-        if os.getppid() != legacy.client_pid:
-            _end(None, legacy)
-        if timeout and time.monotonic() - reporter.alive_at > timeout:
-            _end(reporter.report(f"Timed out after {timeout:g} secs"), legacy)
-        with _ending, suppress(BrokenPipeError):
-            _send(reporter.report())
-    _end(reporter.report("Killed.") if os.read(0, 1) else None, legacy)
+def _wait(fds: list[int], client_pid: int) -> list[int]:
+    ready: list[int] = select.select(fds, [], [], _REPORT_SECONDS)[0]
+    if os.getppid() != client_pid:  # a fork of the client would keep stdin open after its death
+        raise EOFError
+    return ready
 
 
-def _end(report: Report | None, legacy: Legacy) -> None:
-    """Never returns. With no report to give, or nobody to give it to, clear up for the client."""
-    with _ending:
-        try:
-            end_descendants()
-            if report and os.getppid() == legacy.client_pid:
-                with suppress(BrokenPipeError):
-                    _send(report)
-                    return
-            clear_up(legacy)
-        finally:
-            end_group()
+def _receive(client_pid: int) -> bytes:
+    def read(size: int) -> bytes:
+        data = b""
+        while len(data) < size:
+            if _wait([_STDIN], client_pid):
+                if not (more := os.read(_STDIN, size - len(data))):
+                    raise EOFError
+                data += more
+        return data
 
-
-def _receive(size: int) -> bytes:
-    """Unbuffered, so that a request to stop stays in the pipe."""
-    data = b""
-    while len(data) < size:
-        data += os.read(0, size - len(data)) or sys.exit()
-    return data
+    return read(int.from_bytes(read(4)))
 
 
 def _send(report: Report) -> None:

@@ -29,6 +29,14 @@ def encode(groups: Iterable[Group], protocol: Protocol) -> bytes:
     return b"\n".join(lines)
 
 
+def serialized(text: bytes) -> bytes:
+    """A `Text` as the rawbytes protocol passes it on: behind its length, as a `vint`."""
+    if (length := len(text)) < 128:
+        return bytes([length]) + text
+    size = (length.bit_length() + 7) // 8
+    return bytes([0x90 - size]) + length.to_bytes(size) + text
+
+
 def decode(blocks: Iterable[bytes], protocol: Protocol) -> Iterator[tuple[list[Pair], int]]:
     """Batches of pairs, each with the number of bytes that it came from."""
     if protocol.name == RAW_BYTES:

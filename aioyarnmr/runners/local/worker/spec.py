@@ -1,6 +1,6 @@
 """What the runner and a worker tell each other. Both run one interpreter, so `marshal` will do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 Pair = tuple[bytes, bytes]
@@ -66,24 +66,24 @@ class Assignment(NamedTuple):
     """One worker's work: "map", "reduce", or "unpack" for the job's archives."""
 
     kind: str
-    partition: int
-    split: list[FileRange]
-    environment: dict[str, str]
     links: dict[str, str]
-    """The names in the working directory, and what they point to."""
-    folder: str
-    """The attempt's own scratch folder, which does not exist yet."""
-    shuffle: str
-    """Holds a folder of spills for each finished map."""
-    pending_output: str
-    """Where the attempt writes. On success the files move up two levels, as in Hadoop."""
+    """The names in the working directory and what they point to, or archives and their folders."""
     log: str
+    attempt_id: str = ""
+    partition: int = 0
+    split: Sequence[FileRange] = ()
+    environment: dict[str, str] | None = None
+    folder: str = ""
+    """The attempt's own scratch folder, which does not exist yet."""
+    shuffle: str = ""
+    """Holds a folder of spills for each finished map."""
+    pending_output: str = ""
+    """Where the attempt writes. On success the files move up two levels, as in Hadoop."""
 
 
 class Legacy(NamedTuple):
     """What a worker clears up if it outlives the client."""
 
-    client_pid: int
     remove: list[str]
     put_back: list[tuple[str, str]]
 
@@ -91,7 +91,7 @@ class Legacy(NamedTuple):
 class Report(NamedTuple):
     """How an attempt is doing. The last one has `failure`, which is empty on success."""
 
-    progress: float = 0.0
-    status: str = ""
-    counters: Counts = {}  # noqa: RUF012
-    failure: str | None = None
+    progress: float
+    status: str
+    counters: Counts
+    failure: str | None

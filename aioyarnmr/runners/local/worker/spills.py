@@ -67,14 +67,14 @@ def merge_in_passes(
 
 def merge_batches(runs: list[Run], order: Order) -> Run:
     """Takes all that is safe from every run at once, and leaves the merging to `list.sort`."""
-    heads = {run: batch for run in runs if (batch := next(run, None))}
+    heads = {run: batch for run in runs if (batch := next(run, []))}
     while heads:
         limit = min(order(batch[-1]) for batch in heads.values())
         merged: list[Group] = []
         for run, batch in list(heads.items()):
             end = bisect_right(batch, limit, key=order)
             merged += batch[:end]
-            if rest := batch[end:] or next(run, None):
+            if rest := batch[end:] or next(run, []):
                 heads[run] = rest
             else:
                 del heads[run]

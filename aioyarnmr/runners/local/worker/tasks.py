@@ -1,6 +1,7 @@
 """One attempt at a map or a reduce."""
 
 import os
+import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, groupby, islice
@@ -10,9 +11,9 @@ from .command import Commands
 from .inputs import mapper_input
 from .ordering import BY_BYTES, partition, sort_order
 from .outputs import Lines, command_lines, commit, format_pairs, write_part
-from .protocols import decode, encode
+from .protocols import decode, encode, serialized
 from .reporter import Reporter
-from .spec import Assignment, Group, JobSpec, Pair
+from .spec import RAW_BYTES, TEXT, Assignment, Group, JobSpec, Pair
 from .spills import Run, merge_batches, merge_groups, merge_in_passes, read_run, write_spill
 
 # What Python needs besides the bytes themselves.
@@ -44,6 +45,7 @@ class Attempt:
         commit(task.pending_output, f"{task.pending_output}/../..")
         if task.kind == "map" and self._job.reduces:
             os.rename(f"{task.folder}/spills", f"{task.shuffle}/{task.partition}")
+        shutil.rmtree(task.folder, ignore_errors=True)
 
     def _map(self) -> None:
         job = self._job
@@ -89,7 +91,7 @@ class Attempt:
     def _combine(self, groups: list[Group]) -> Run:
         job = self._job
         run = self._counted(self._regroup(iter([groups])), "COMBINE_INPUT_RECORDS")
-        output = self._commands.pipe(job.combiner, (encode(each, job.reduce_input) for each in run))
+        output = self._commands.pipe(job.combiner, map(self._encode, run))
         for pairs, _ in decode(output, job.reduce_output):
             self._reporter.count("COMBINE_OUTPUT_RECORDS", len(pairs))
             same_keys = groupby(pairs, itemgetter(0))
@@ -101,7 +103,7 @@ class Attempt:
         run = self._counted(self._count_keys(self._regroup(self._merge())), "REDUCE_INPUT_RECORDS")
         if job.reducer:
             first = next(run, [])
-            blocks = (encode(groups, job.reduce_input) for groups in chain([first], run))
+            blocks = map(self._encode, chain([first], run))
             if first:
                 output = self._commands.pipe(job.reducer, blocks)
             else:
@@ -115,6 +117,12 @@ class Attempt:
                 for pairs in self._reduce_here(run)
             )
         self._write(lines, "REDUCE_OUTPUT_RECORDS")
+
+    def _encode(self, groups: list[Group]) -> bytes:
+        """As a combiner or a reducer reads them."""
+        if self._job.reduce_input.name == RAW_BYTES and self._job.map_output.name == TEXT:
+            groups = [(serialized(key), list(map(serialized, values))) for key, values in groups]
+        return encode(groups, self._job.reduce_input)
 
     def _reduce_here(self, run: Run) -> Iterator[list[Pair]]:
         """The reducers that are Java's own: identity and aggregate."""
