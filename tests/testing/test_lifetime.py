@@ -26,7 +26,8 @@ from aioyarnmr.testing import Sandbox
 async def main():
     async with Sandbox() as sandbox:
         print(sandbox.folder, flush=True)
-        await sandbox.run("hadoop", "jar", sandbox.examples_jar, "pi", "50", "1")
+        job = ["-input", (sandbox.conf_dir / "log4j.properties").as_uri(), "-output", "out"]
+        await sandbox.run("mapred", "streaming", *job, "-mapper", "sleep 600")
 
 asyncio.run(main())
 """
@@ -68,6 +69,11 @@ def wait_for(condition, seconds=240):
     return result
 
 
+def is_listening(url):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", urlsplit(url).port)) == 0
+
+
 def first_reply(port, source):
     """Greet a Hadoop RPC server as a client of the job, call it once, and return its reply."""
 
@@ -105,10 +111,14 @@ def test_a_job_refuses_other_hosts_and_nothing_outlives_a_killed_owner(hadoop_ho
             folder = owner.stdout.readline().decode().strip()
             with anyio.from_thread.start_blocking_portal() as portal:
                 sandbox = portal.call(Sandbox.attach, folder)
+                portal.call(sandbox.stop_daemon, "history")
+                assert not is_listening(sandbox.history_url)
+                portal.call(sandbox.start_daemon, "history")  # not the owner's child, but guarded
+                assert is_listening(sandbox.history_url)
             port, web_port = wait_for(lambda: master_ports(sandbox))
 
             assert b"Unknown method noSuchCall" in first_reply(port, "127.0.0.1")
-            assert b"Host /127.0.0.2 is not authorized" in first_reply(port, "127.0.0.2")
+            assert b"Host 127.0.0.2 is not authorized" in first_reply(port, "127.0.0.2")
             with httpx.Client(transport=httpx.HTTPTransport(local_address="127.0.0.2")) as stranger:
                 page = stranger.get(f"http://127.0.0.1:{web_port}/ws/v1/mapreduce", timeout=60)
             assert page.headers["Location"].startswith(f"{sandbox.url}/proxy/")
@@ -116,8 +126,7 @@ def test_a_job_refuses_other_hosts_and_nothing_outlives_a_killed_owner(hadoop_ho
         finally:
             owner.kill()
     wait_for(lambda: not leftovers(scratch), 60)
-    with pytest.raises(ConnectionRefusedError):
-        socket.create_connection(("127.0.0.1", urlsplit(sandbox.url).port))
+    assert not is_listening(sandbox.url)
 
 
 @pytest.mark.hadoop
