@@ -12,7 +12,6 @@ from aioyarnmr.conf.deprecated import RENAMED
 _INHERITED = re.compile(
     r"PATH|HOME|USER|LOGNAME|LANG|LC_\w+|TZ|JAVA_HOME|PYTHON(PATH|HOME|USERBASE)|(DY)?LD_LIBRARY_PATH"
 )
-_OLD_NAMES = {present: old for old, present in RENAMED.items()}
 _ASSIGNMENT = re.compile(r"(?:^|,)\s*([A-Za-z_]\w*)\s*=([^,]*)", re.ASCII)
 
 
@@ -21,7 +20,8 @@ class Environment:
 
     def __init__(self, conf: Configuration, phase: str) -> None:
         allowed = conf.get_trimmed_strings("yarn.nodemanager.env-whitelist")
-        self._longest = conf.get_int("stream.jobconf.truncate.limit", -1)
+        limit = conf.get_int("stream.jobconf.truncate.limit", -1)
+        self._longest = limit if limit >= 0 else None
         self._shared = {
             name: value
             for name, value in os.environ.items()
@@ -40,14 +40,12 @@ class Environment:
 
     def of_attempt(self, settings: Mapping[str, str], folder: str) -> dict[str, str]:
         """With an attempt's own settings, for a command that runs in `folder`."""
+        old = {name: settings[key] for name, key in RENAMED.items() if key in settings}
         places = {"PWD": folder, "TMPDIR": f"{folder}/tmp"}
-        return self._shared | self._variables(settings) | places | self._added
+        return self._shared | self._variables({**settings, **old}) | places | self._added
 
     def _variables(self, settings: Mapping[str, str]) -> dict[str, str]:
         return {
-            re.sub("[^0-9A-Za-z]", "_", name): value[: self._longest]
-            if self._longest >= 0
-            else value
+            re.sub("[^0-9A-Za-z]", "_", key): value[: self._longest]
             for key, value in settings.items()
-            for name in (key, _OLD_NAMES.get(key, key))
         }

@@ -19,10 +19,11 @@ from aioyarnmr.runners.local.settings import job_spec, max_attempts
 from aioyarnmr.runners.local.splits import SCHEME, read_splits
 from aioyarnmr.runners.local.task import Task, as_counters
 from aioyarnmr.runners.local.worker.reporter import TaskError, check_counter_limit
-from aioyarnmr.runners.local.worker.spec import Assignment, Legacy
+from aioyarnmr.runners.local.worker.spec import Assignment
 from aioyarnmr.runners.local.workspace import Workspace
 
 _JOB_COUNTERS = "org.apache.hadoop.mapreduce.JobCounter"
+_UNFINISHED = (TaskState.PENDING, TaskState.RUNNING)
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,6 @@ class LocalJob:
         self.workspace = workspace
         self._pool = pool
         self._spec = job_spec(conf)
-        self._legacy = Legacy([workspace.output, workspace.root], workspace.put_back)
         splits = read_splits(workspace.staged.folder)
         self.tasks = {
             "map": [Task(job_id, "map", number, split) for number, split in enumerate(splits)],
@@ -81,7 +81,8 @@ class LocalJob:
 
     async def wait(self) -> JobStatus:
         """The final status. By then every process has ended."""
-        await asyncio.wait([self._life])
+        if not self._life.done():
+            await asyncio.wait([self._life])
         return self.status
 
     def kill(self, reason: str) -> None:
@@ -103,7 +104,7 @@ class LocalJob:
         state, info = await self._outcome()
         for tasks in self.tasks.values():
             for task in tasks:
-                if not task.state.is_final:
+                if task.state in _UNFINISHED:
                     task.state = TaskState.KILLED
         try:
             await self.workspace.clear(succeeded=state is RunState.SUCCEEDED)
@@ -147,7 +148,9 @@ class LocalJob:
     async def _unpack(self) -> None:
         unpack = Assignment("unpack", self.workspace.archives, os.devnull)
         async with shared_cores():
-            failure = await self._pool.run(self._spec, unpack, self._legacy, lambda _: None)
+            failure = await self._pool.run(
+                self._spec, unpack, self.workspace.legacy, lambda _: None
+            )
         if failure:
             raise TaskError(failure.removeprefix("Error: "))
 
@@ -173,7 +176,9 @@ class LocalJob:
             assignment = self._assign(task, str(task.begin_attempt().id))
             self._totals[_JOB_COUNTERS, f"TOTAL_LAUNCHED_{task.phase.upper()}S"] += 1
             self._running.add(task)
-            worker = spawn(self._pool.run(self._spec, assignment, self._legacy, task.take_report))
+            worker = spawn(
+                self._pool.run(self._spec, assignment, self.workspace.legacy, task.take_report)
+            )
             task.worker = worker
             try:
                 await asyncio.wait([worker])

@@ -1,7 +1,6 @@
 """`JobReports` for local jobs, which are known until their `Cluster` is closed."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -23,13 +22,11 @@ from aioyarnmr.models.tasks import LogFile, TaskAttempt, TaskReport
 from aioyarnmr.runners.local.job import LocalJob
 from aioyarnmr.runners.local.task import Task, as_counters
 
-LOG = "stderr"
-
 _TASKS_PER_TURN = 1000
 
 
 class LocalReports:
-    """Each attempt has one log, its stderr. There is no ApplicationMaster, and so no log of one."""
+    """Only attempts have logs: there is no ApplicationMaster."""
 
     def __init__(self, fs: FileSystem) -> None:
         self.jobs: dict[JobID, LocalJob] = {}
@@ -79,26 +76,31 @@ class LocalReports:
         if attempt_id is None:
             return []
         self.check_open()
-        self._task_of(attempt_id)
+        syslog = LogFile("syslog", len(self._task_of(attempt_id).syslog))
         try:
-            return [LogFile(LOG, (await self._fs.stat(job.workspace.log_of(attempt_id))).length)]
+            size = (await self._fs.stat(job.workspace.log_of(attempt_id))).length
         except FileNotFoundError:  # its worker has not got that far
-            return [LogFile(LOG, 0)]
+            size = 0
+        return [LogFile("stderr", size), syslog]
 
     @asynccontextmanager
     async def open_log(
         self, job_id: JobID, attempt_id: TaskAttemptID | None, name: str, start: int = 0
     ) -> AsyncIterator[AsyncIterator[bytes]]:
-        logs = await self.list_logs(job_id, attempt_id)
-        if attempt_id is None or name != LOG:
+        sizes = {log.name: log.size for log in await self.list_logs(job_id, attempt_id)}
+        if attempt_id is None or name not in sizes:
             raise LogNotFoundError(
-                f"{attempt_id or job_id} has no log {name}. A local job keeps only each task "
-                f"attempt's {LOG}."
+                f"{attempt_id or job_id} has no log {name}. In a local job only the attempts of "
+                "tasks have logs: stderr and syslog."
             )
-        path, size = self.find(job_id).workspace.log_of(attempt_id), logs[0].size
+        size = sizes[name]
         offset = min(start, size) if start >= 0 else max(size + start, 0)
-        async with self._fs.open(path if size else os.devnull, offset, size - offset) as reader:
-            yield reader
+        if name == "stderr" and size:
+            path = self.find(job_id).workspace.log_of(attempt_id)
+            async with self._fs.open(path, offset, size - offset) as reader:
+                yield reader
+        else:
+            yield _chunks(self._task_of(attempt_id).syslog[offset:size])
 
     async def kill_attempt(self, attempt_id: TaskAttemptID) -> None:
         task = self._task_of(attempt_id)
@@ -132,3 +134,8 @@ class LocalReports:
         if all(attempt.id != attempt_id for attempt in task.attempts):
             raise TaskNotFoundError(f"{task.id} has no attempt {attempt_id}.")
         return task
+
+
+async def _chunks(data: bytes) -> AsyncIterator[bytes]:
+    if data:
+        yield data

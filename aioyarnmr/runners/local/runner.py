@@ -7,7 +7,6 @@ import os
 import secrets
 import shutil
 import tempfile
-from functools import partial
 from typing import Self
 
 from aioyarnmr.concurrency import Rollbacks, outlast, spawn
@@ -16,14 +15,15 @@ from aioyarnmr.hdfs import FileSystem, LocalStorage
 from aioyarnmr.models.ids import JobID
 from aioyarnmr.models.status import JobStatus
 from aioyarnmr.runners.local.job import LocalJob
-from aioyarnmr.runners.local.pool import WorkerPool
+from aioyarnmr.runners.local.pool import CORES, WorkerPool
 from aioyarnmr.runners.local.reports import LocalReports
 from aioyarnmr.runners.local.settings import job_spec
+from aioyarnmr.runners.local.worker.lifetime import clear_up
 from aioyarnmr.runners.local.workspace import Workspace
 from aioyarnmr.submission.staging import STAGING_DIR
 
 # A task starts so quickly here that small splits cost little, and they keep every core busy.
-PYTHON_SPLIT = 16 * 2**20
+PYTHON_SPLIT = max(32 // CORES, 8) * 2**20
 
 
 class LocalJobRunner:
@@ -43,8 +43,8 @@ class LocalJobRunner:
         self._prefix = f"job_local{secrets.randbelow(10**15)}"
         self._numbers = itertools.count(1)
         self._launches: dict[JobID, asyncio.Task[None]] = {}
-        self._remove_root = partial(_remove, root, os.getpid())
-        atexit.register(self._remove_root)
+        self._pid = os.getpid()
+        atexit.register(self._remove_files)
 
     @classmethod
     async def create(cls, conf: Configuration, user: str) -> Self:
@@ -109,14 +109,16 @@ class LocalJobRunner:
             job.kill("The Cluster was closed while the job ran.")
         for job in jobs:
             await job.wait()
-        await asyncio.to_thread(self._remove_root)
-        atexit.unregister(self._remove_root)
+        await asyncio.to_thread(self._remove_files)
+        atexit.unregister(self._remove_files)
+
+    def _remove_files(self) -> None:
+        if os.getpid() == self._pid:  # a forked child inherits exit handlers
+            for job in self.reports.jobs.values():
+                if not job.status.is_complete:
+                    clear_up(job.workspace.legacy)
+            shutil.rmtree(self._root, ignore_errors=True)
 
 
 def _make_root() -> str:
     return os.path.realpath(tempfile.mkdtemp(prefix="aioyarnmr-"))
-
-
-def _remove(root: str, owner: int) -> None:
-    if os.getpid() == owner:  # a forked child inherits exit handlers
-        shutil.rmtree(root, ignore_errors=True)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from aioyarnmr.models.counters import Counters
 from aioyarnmr.models.ids import JobID, TaskID
 from aioyarnmr.models.tasks import TaskAttempt, TaskReport, TaskState
+from aioyarnmr.runners.local.splits import SCHEME
 from aioyarnmr.runners.local.worker.spec import Counts, FileRange, Report
 
 
@@ -30,6 +31,12 @@ class Task:
     @property
     def progress(self) -> float:
         return self.attempts[-1].progress if self.attempts else 0.0
+
+    @property
+    def syslog(self) -> bytes:
+        """The one line of Hadoop's log that applies here too."""
+        ranges = [f"{SCHEME}{path}:{start}+{length}" for path, start, length in self.split]
+        return "".join(f"Processing split: {each}\n" for each in ranges).encode()
 
     def begin_attempt(self) -> TaskAttempt:
         attempt_id = self.id.attempt(len(self.attempts))

@@ -9,6 +9,7 @@ from aioyarnmr.errors import FileSystemError
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.runners.local.splits import SCHEME
 from aioyarnmr.runners.local.worker.archives import protect
+from aioyarnmr.runners.local.worker.spec import Legacy
 from aioyarnmr.submission.cache_entries import read_cache
 from aioyarnmr.submission.output import OutputClaim
 from aioyarnmr.submission.staged_job import STAGED_JOB, StagedJob
@@ -18,28 +19,26 @@ class Workspace:
     """Everything but the logs is gone once the job has ended.
 
     Attributes:
-        put_back: Where an output that is being replaced waits, and its own path.
         links: The names in each task's working directory, and what they point to.
         archives: Those that are still to be unpacked, and where to.
     """
 
     def __init__(self, root: str, conf: Configuration, fs: FileSystem) -> None:
-        self.root = root
         self.staged = StagedJob.from_json(conf[STAGED_JOB])
         self.scratch = f"{root}/scratch/{self.staged.job_id}"
         self.shuffle = f"{self.scratch}/shuffle"
         self.logs = f"{root}/logs/{self.staged.job_id}"
         claim = self.staged.claim
         self.output = _beside(claim, "new") if claim else f"{self.scratch}/output"
-        self.put_back = [(_beside(claim, "previous"), claim.path)] if claim else []
+        put_back = [(_beside(claim, "previous"), claim.path)] if claim else []
+        self.legacy = Legacy([self.output, root], put_back)
         self.links: dict[str, str] = {}
         self.archives: dict[str, str] = {}
         self._conf = conf
         self._fs = fs
 
     def create(self) -> None:
-        """Call it in a thread. As on YARN, what becomes of the originals afterwards is nothing to
-        the job, and no task can reach them."""
+        """Make the folders and the copies, which keep tasks off the originals. Use a thread."""
         try:
             for folder in (self.shuffle, self.logs, f"{self.output}/_temporary"):
                 Path(folder).mkdir(parents=True)

@@ -28,7 +28,10 @@ class Commands:
 
     def pipe(self, command: list[str], blocks: Iterable[bytes]) -> Iterator[bytes]:
         """What the command writes, as it is fed `blocks`."""
-        process = Popen(command, 0, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=self._environment)
+        try:
+            process = Popen(command, 0, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=self._environment)
+        except OSError as error:
+            raise TaskError(f'Cannot run program "{command[0]}": {error.strerror}') from None
         yield from self._exchange(process, filter(None, blocks))
         code = process.wait()
         if code and self._job.exit_is_failure:

@@ -35,9 +35,11 @@ def end_group() -> None:
 
 
 def clear_up(legacy: Legacy) -> None:
+    """Safe to run from several processes at once."""
     for aside, path in legacy.put_back:
-        with suppress(OSError):
-            os.rename(aside, path)
+        if not os.path.lexists(path):
+            with suppress(OSError):
+                os.rename(aside, path)
     for folder in legacy.remove:
         shutil.rmtree(folder, ignore_errors=True)
 

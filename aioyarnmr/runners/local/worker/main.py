@@ -11,6 +11,7 @@ import select
 import sys
 import threading
 import time
+from typing import Any
 
 from .lifetime import adopt_orphans, clear_up, end_descendants, end_group
 from .reporter import Reporter, TaskError
@@ -27,13 +28,13 @@ def main(client_pid: int) -> None:
     legacy = Legacy([], [])
     try:
         while request := _receive(client_pid):
-            job_fields, task_fields, legacy_fields = marshal.loads(request)
+            job_fields, task_fields, legacy_fields = request
             legacy = Legacy(*legacy_fields)
             if not _supervise(JobSpec.restore(job_fields), Assignment(*task_fields), client_pid):
                 break
             gc.collect()
         end_descendants()
-    except (EOFError, BrokenPipeError):
+    except (EOFError, ConnectionError):
         end_descendants()
         clear_up(legacy)
     finally:
@@ -92,7 +93,7 @@ def _wait(fds: list[int], client_pid: int) -> list[int]:
     return ready
 
 
-def _receive(client_pid: int) -> bytes:
+def _receive(client_pid: int) -> Any:
     def read(size: int) -> bytes:
         data = b""
         while len(data) < size:
@@ -102,7 +103,7 @@ def _receive(client_pid: int) -> bytes:
                 data += more
         return data
 
-    return read(int.from_bytes(read(4)))
+    return marshal.loads(read(int.from_bytes(read(4))))
 
 
 def _send(report: Report) -> None:

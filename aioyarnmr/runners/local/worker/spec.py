@@ -82,7 +82,7 @@ class Assignment(NamedTuple):
 
 
 class Legacy(NamedTuple):
-    """What a worker clears up if it outlives the client."""
+    """What is to be cleared up if the client ends while a job runs."""
 
     remove: list[str]
     put_back: list[tuple[str, str]]

@@ -44,7 +44,9 @@ class Attempt:
             self._reduce()
         commit(task.pending_output, f"{task.pending_output}/../..")
         if task.kind == "map" and self._job.reduces:
-            os.rename(f"{task.folder}/spills", f"{task.shuffle}/{task.partition}")
+            finished = f"{task.shuffle}/{task.partition}"
+            shutil.rmtree(finished, ignore_errors=True)  # an attempt may be killed just after this
+            os.rename(f"{task.folder}/spills", finished)
         shutil.rmtree(task.folder, ignore_errors=True)
 
     def _map(self) -> None:
