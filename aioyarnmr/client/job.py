@@ -7,7 +7,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from aioyarnmr.client.handle import JobHandle
+from aioyarnmr.client.monitoring import JobMonitoring
 from aioyarnmr.client.results import read_pairs
 from aioyarnmr.client.tracker import TrackedJob
 from aioyarnmr.conf import Configuration
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False, repr=False)
-class Job(JobDefinition, JobHandle):
+class Job(JobDefinition, JobMonitoring):
     """A MapReduce job. Its settings are those of `JobDefinition`, its queries `JobHandle`'s."""
 
     cluster: "Cluster | None" = None
@@ -50,6 +50,8 @@ class Job(JobDefinition, JobHandle):
         Cancelling the wait leaves the job running. With `verbose`, progress is shown.
         """
         await self._submit_if_need_be()
+        if verbose:
+            return await self.monitor_and_print_job()
         return (await self._submitted.wait()).is_successful
 
     async def run(self, verbose: bool = False) -> JobStatus:
