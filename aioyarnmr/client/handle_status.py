@@ -1,10 +1,11 @@
 """Asking how a submitted job is doing."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import ClassVar
 
 from aioyarnmr.client.tracker import TrackedJob
-from aioyarnmr.errors import JobStateError
+from aioyarnmr.errors import JobNotFoundError, JobStateError, RequestError
 from aioyarnmr.models.ids import JobID
 from aioyarnmr.models.queries import JobDetails
 from aioyarnmr.models.status import JobState, JobStatus, RunState
@@ -80,12 +81,12 @@ class StatusQueries:
         return (await self._get_details()).history_url if await self.is_complete() else ""
 
     async def map_progress(self) -> float:
-        """From 0 to 1."""
-        return (await self.get_status(self.MAX_JOBSTATUS_AGE)).map_progress
+        """From 0 to 1. As in Java, once a job has failed, its failed maps count as done."""
+        return max(source.map_progress for source in await self._progress_sources())
 
     async def reduce_progress(self) -> float:
-        """From 0 to 1."""
-        return (await self.get_status(self.MAX_JOBSTATUS_AGE)).reduce_progress
+        """From 0 to 1, counted as `map_progress` is."""
+        return max(source.reduce_progress for source in await self._progress_sources())
 
     async def setup_progress(self) -> float:
         """0 until the job runs, then 1."""
@@ -102,6 +103,14 @@ class StatusQueries:
     async def get_priority(self) -> int:
         """The priority that YARN gives the job, which the cluster may have capped."""
         return (await self.get_status()).priority
+
+    async def _progress_sources(self) -> list[JobStatus | JobDetails]:
+        """How far a failed job got is only in its history, which a status never waits for."""
+        status = await self.get_status(self.MAX_JOBSTATUS_AGE)
+        if status.is_complete and not status.is_successful:
+            with suppress(RequestError, JobNotFoundError):
+                return [status, await self._get_details()]
+        return [status]
 
     async def _get_details(self) -> JobDetails:
         return await self._reports.get_details(self._job_id)

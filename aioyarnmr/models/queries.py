@@ -40,6 +40,8 @@ class JobDetails:
     """
 
     is_uber: bool = False
+    map_progress: float = 0.0
+    reduce_progress: float = 0.0
     history_url: str = ""
     ended_attempts: int | None = None
 

@@ -10,7 +10,7 @@ import anyio
 from aioyarnmr.concurrency import gather
 from aioyarnmr.errors import AioYarnMRError
 from aioyarnmr.models.diagnosis import Diagnosis
-from aioyarnmr.models.ids import TaskID
+from aioyarnmr.models.ids import TaskAttemptID, TaskID
 from aioyarnmr.models.status import JobStatus, RunState
 from aioyarnmr.models.tasks import TaskAttempt, TaskState
 from aioyarnmr.runners.causes import Evidence, explain
@@ -20,6 +20,12 @@ from aioyarnmr.runners.reports import JobReports
 DIAGNOSIS_SECONDS = 20.0
 LOG_BYTES = 128 * 1024
 SUSPECT_TASKS = 5
+
+_LOGGED_REPORT = re.compile(
+    r"Diagnostics report from (attempt_[0-9]+_[0-9]+_[mr]_[0-9]+_[0-9]+): (.*?)(?=^\d{4}-\d\d-|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+_REDUCE_WITH_NO_MAP = re.compile(r"java\.lang\.RuntimeException\s+at \S+\.LocalContainerLauncher")
 
 logger = logging.getLogger(__name__)
 
@@ -38,30 +44,58 @@ async def diagnose(reports: JobReports, status: JobStatus) -> Diagnosis:
 
 async def _collect(reports: JobReports, evidence: Evidence) -> None:
     job_id = evidence.status.id
-    evidence.attempt = await _culprit(reports, evidence.status)
+    with suppress(AioYarnMRError), anyio.move_on_after(DIAGNOSIS_SECONDS / 2):
+        evidence.attempt = await _culprit(reports, evidence.status)
     attempt_id = evidence.attempt.id if evidence.attempt else None
 
     async def read(name: str) -> None:
         with suppress(AioYarnMRError):
             setattr(evidence, name, await read_tail(reports, job_id, attempt_id, name, LOG_BYTES))
 
-    async def note_uber_mode() -> None:
-        with suppress(AioYarnMRError):
-            details = await reports.get_details(job_id)
-            evidence.status = replace(evidence.status, is_uber=details.is_uber)
-
-    await gather(read("stderr"), read("syslog"), note_uber_mode())
+    await gather(read("stderr"), read("syslog"))
+    is_uber = evidence.status.is_uber or "[uber-" in evidence.syslog
+    evidence.status = replace(evidence.status, is_uber=is_uber)
+    if not evidence.attempt and (logged := _logged_culprit(evidence.status, evidence.syslog)):
+        evidence.attempt = logged
+        if not is_uber:
+            evidence.stderr = evidence.syslog = ""  # they are not the attempt's
 
 
 async def _culprit(reports: JobReports, status: JobStatus) -> TaskAttempt | None:
     """The last failed attempt of the first task to fail. Later ones often fail because it did."""
-    named = re.findall(rf"Task failed (task{status.id[3:]}_[mr]_\d+)", status.failure_info)
-    suspects = [TaskID(name) for name in named]
-    if not suspects:
-        failed = [task for task in await reports.get_tasks(status.id) if task.state == "FAILED"]
+    if not (suspects := _blamed(status)):
+        tasks = await reports.get_tasks(status.id)
+        failed = [task for task in tasks if task.state is TaskState.FAILED]
         suspects = [task.id for task in sorted(failed, key=lambda task: str(task.finish_time))]
     for task_id in suspects[:SUSPECT_TASKS]:
-        attempts = await reports.get_attempts(task_id)
-        if failures := [attempt for attempt in attempts if attempt.state is TaskState.FAILED]:
+        if failures := list(filter(_is_at_fault, await reports.get_attempts(task_id))):
             return max(failures, key=lambda attempt: attempt.id.number)
     return None
+
+
+def _logged_culprit(status: JobStatus, master_log: str) -> TaskAttempt | None:
+    """The same from the ApplicationMaster's log, for a job whose history is missing.
+
+    In uber mode that is common: when the map fails, the reduce is started all the same, and may
+    end the JVM with exit code 66 before it has written the history.
+    """
+    blamed = _blamed(status)[:1]
+    if not blamed and not re.search(r"exitCode: 66\b", status.failure_info):
+        return None
+    logged = [
+        TaskAttempt(id=TaskAttemptID(name), state=TaskState.FAILED, diagnostics=text.strip())
+        for name, text in _LOGGED_REPORT.findall(master_log)
+        if re.search(r"Exception|Error|[Tt]imed ?[Oo]ut|beyond", text)
+    ]
+    failures = list(filter(_is_at_fault, logged))
+    of_blamed = [attempt for attempt in failures if attempt.id.task_id in blamed]
+    return of_blamed[-1] if of_blamed else next(iter(failures), None)
+
+
+def _blamed(status: JobStatus) -> list[TaskID]:
+    pattern = rf"Task failed (task{status.id.removeprefix('job')}_[mr]_[0-9]+)"
+    return [TaskID(name) for name in re.findall(pattern, status.failure_info)]
+
+
+def _is_at_fault(attempt: TaskAttempt) -> bool:
+    return attempt.state is TaskState.FAILED and not _REDUCE_WITH_NO_MAP.match(attempt.diagnostics)

@@ -18,7 +18,7 @@ from aioyarnmr.models.status import JobStatus, RunState
 from aioyarnmr.models.tasks import TaskAttempt, TaskReport, TaskState
 from aioyarnmr.runners.history_events import read_events
 from aioyarnmr.submission.staging import STAGING_DIR, history_folder
-from aioyarnmr.yarn.job_api import JobInfo, run_state
+from aioyarnmr.yarn.job_api import JobInfo, ended_share, run_state
 from aioyarnmr.yarn.logs import Placement
 
 DONE_DIR = "mapreduce.jobhistory.done-dir"
@@ -50,6 +50,7 @@ class HistoryFile:
         self._path = path
         self._status = JobStatus(id=job_id, state=RunState.RUNNING)
         self._counters: Counters | None = None
+        self._totals = {"Maps": 0, "Reduces": 0}
         self._masters: list[Placement] = []
         self._tasks: dict[TaskID, TaskReport] = {}
         self._attempts: dict[TaskID, dict[TaskAttemptID, TaskAttempt]] = {}
@@ -119,9 +120,7 @@ class HistoryFile:
             node = f"{event['nodeManagerHost']}:{event['nodeManagerHttpPort']}"
             self._masters.append(Placement(event["containerId"], node))
         else:
-            self._status = replace(self._status, **_job_changes(kind, event))
-            if "totalCounters" in event:
-                self._counters = _counters(event["totalCounters"])
+            self._status = replace(self._status, **self._job_changes(kind, event))
 
     def _apply_to_task(self, change: str, event: dict[str, Any]) -> None:
         task_id = TaskID(event["taskid"])
@@ -161,29 +160,35 @@ class HistoryFile:
                 diagnostics=event.get("error", "").strip(),
             )
 
+    def _job_changes(self, kind: str, event: dict[str, Any]) -> dict[str, Any]:
+        match kind:
+            case "JOB_SUBMITTED":
+                return {
+                    "name": event["jobName"],
+                    "user": event["userName"],
+                    "queue": event["jobQueueName"],
+                    "start_time": as_moment(event["submitTime"]),
+                }
+            case "JOB_QUEUE_CHANGED":
+                return {"queue": event["jobQueueName"]}
+            case "JOB_INITED":
+                self._totals = {phase: event[f"total{phase}"] for phase in self._totals}
+                return {"is_uber": event["uberized"]}
+            case "JOB_FINISHED" | "JOB_FAILED" | "JOB_KILLED" | "JOB_ERROR":
+                if "totalCounters" in event:
+                    self._counters = _counters(event["totalCounters"])
+                return {
+                    "state": run_state(event.get("jobStatus", "SUCCEEDED")),
+                    "finish_time": as_moment(event["finishTime"]),
+                    "failure_info": (event.get("diagnostics") or "").strip(),
+                    "map_progress": self._progress(event, "Maps"),
+                    "reduce_progress": self._progress(event, "Reduces"),
+                }
+        return {}
 
-def _job_changes(kind: str, event: dict[str, Any]) -> dict[str, Any]:
-    match kind:
-        case "JOB_SUBMITTED":
-            return {
-                "name": event["jobName"],
-                "user": event["userName"],
-                "queue": event["jobQueueName"],
-                "start_time": as_moment(event["submitTime"]),
-            }
-        case "JOB_QUEUE_CHANGED":
-            return {"queue": event["jobQueueName"]}
-        case "JOB_INITED":
-            return {"is_uber": event["uberized"]}
-        case "JOB_FINISHED" | "JOB_FAILED" | "JOB_KILLED" | "JOB_ERROR":
-            return {
-                "state": run_state(event.get("jobStatus", "SUCCEEDED")),
-                "finish_time": as_moment(event["finishTime"]),
-                "failure_info": (event.get("diagnostics") or "").strip(),
-                "map_progress": 1.0,
-                "reduce_progress": 1.0,
-            }
-    return {}
+    def _progress(self, event: dict[str, Any], phase: str) -> float:
+        counts = (event.get(outcome + phase, 0) for outcome in ("finished", "failed", "killed"))
+        return ended_share(sum(max(count, 0) for count in counts), self._totals[phase])
 
 
 def _counters(record: dict[str, Any] | None) -> Counters:

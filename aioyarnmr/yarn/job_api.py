@@ -57,9 +57,8 @@ class JobApi(ABC):
                 name=as_text(job.get("name")),
                 user=as_text(job.get("user")),
                 queue=as_text(job.get("queue")),
-                # Only a job that has ended gives no progress.
-                map_progress=job.get("mapProgress", 100) / 100,
-                reduce_progress=job.get("reduceProgress", 100) / 100,
+                map_progress=_progress(job, "map"),
+                reduce_progress=_progress(job, "reduce"),
                 start_time=as_moment(job.get("submitTime", 0)),
                 finish_time=as_moment(job.get("finishTime", 0)),
                 failure_info=as_text(job.get("diagnostics")).strip(),
@@ -147,6 +146,17 @@ class JobApi(ABC):
 def run_state(name: str) -> RunState:
     """The state that Java's client makes of a job's own."""
     return RunState(_JOB_STATES.get(name, name))
+
+
+def ended_share(ended: int, total: int) -> float:
+    """The progress of a job that has ended. As in Java, tasks that failed count too."""
+    return min(ended / total, 1.0) if total else 1.0
+
+
+def _progress(job: dict[str, Any], phase: str) -> float:
+    if f"{phase}Progress" in job:
+        return float(job[f"{phase}Progress"]) / 100
+    return ended_share(job[f"{phase}sCompleted"], job[f"{phase}sTotal"])
 
 
 def _course(entry: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal, NamedTuple
@@ -175,7 +174,13 @@ class ResourceMgrDelegate(ClusterApi):
 
     async def move_to_queue(self, application_id: str, queue: str) -> None:
         """Move an application that has not ended."""
-        await self._about(application_id, "PUT", "/queue", json={"queue": queue})
+        try:
+            await self._about(application_id, "PUT", "/queue", json={"queue": queue})
+        except RemoteError as error:
+            # For a queue that does not exist, the reply gives no reason at all.
+            refusal = f"{application_id} was not moved to {queue!r}: {error}."
+            error.args = (f"{refusal} {await self._queue_advice()}".strip(),)
+            raise
 
     async def get_expiry(self, application_id: str) -> datetime | None:
         """When the application's lifetime runs out, if it has one."""
@@ -219,11 +224,16 @@ class ResourceMgrDelegate(ClusterApi):
         reason = app.diagnostics.strip().rstrip(".")
         advice = token_advice(reason) or rejection_advice(reason)
         if WRONG_QUEUE.search(reason):
-            with suppress(RequestError):
-                queues = (await self.get_root_queue()).descendants()
-                usable = [q.path for q in queues if q.state == "RUNNING" and not q.children]
-                advice = f"Set queue= to one of: {', '.join(usable[:QUEUES_NAMED])}."
+            advice = await self._queue_advice() or advice
         return SubmissionError(printable(f"YARN rejected {app.id}: {reason}. {advice}".strip()))
+
+    async def _queue_advice(self) -> str:
+        try:
+            queues = (await self.get_root_queue()).descendants()
+        except RequestError:
+            return ""
+        usable = [queue.path for queue in queues if queue.state == "RUNNING" and not queue.children]
+        return printable(f"Set queue= to one of: {', '.join(usable[:QUEUES_NAMED])}.")
 
     def _refusal(self, error: RemoteError) -> Exception:
         if error.status not in (httpx.codes.BAD_REQUEST, httpx.codes.FORBIDDEN):

@@ -132,11 +132,15 @@ class YarnReports:
 
     async def get_details(self, job_id: JobID) -> JobDetails:
         info = await self._sources.ask(job_id, "job", lambda job: job.get_job())
+        if info is None:
+            return JobDetails()
         has_history = self._sources.has_history(job_id)
         return JobDetails(
-            is_uber=bool(info and info.status.is_uber),
+            is_uber=info.status.is_uber,
+            map_progress=info.status.map_progress,
+            reduce_progress=info.status.reduce_progress,
             history_url=await self._history_page(job_id) if has_history else "",
-            ended_attempts=info.ended_attempts if info else None,
+            ended_attempts=info.ended_attempts,
         )
 
     async def get_counters(self, job_id: JobID) -> Counters:
@@ -258,9 +262,7 @@ def status_of(app: Application) -> JobStatus:
         state = RunState(app.final_status) if known else RunState.FAILED
     else:
         state = RunState.RUNNING if app.state is ApplicationState.RUNNING else RunState.PREP
-    # As in Java, progress counts the tasks that have ended, well or not.
-    done = float(app.state is ApplicationState.FINISHED)
-    has_failed = app.has_ended and state is not RunState.SUCCEEDED
+    done = float(state is RunState.SUCCEEDED)
     return JobStatus(
         id=JobID(app.id),
         state=state,
@@ -274,6 +276,6 @@ def status_of(app: Application) -> JobStatus:
         finish_time=app.finished_time,
         tracking_url=app.tracking_url,
         scheduling_info=app.diagnostics.strip() if state is RunState.PREP else "",
-        failure_info=app.diagnostics.strip() if has_failed else "",
+        failure_info=app.diagnostics.strip() if app.has_ended and not done else "",
         tags=app.application_tags,
     )

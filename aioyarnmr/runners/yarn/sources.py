@@ -42,6 +42,7 @@ class _Ending:
     """`has_history` is false for a job that YARN stopped, or whose ApplicationMaster failed."""
 
     has_history: bool
+    succeeded: bool
     user: str
     time: datetime | None
 
@@ -54,6 +55,7 @@ class JobSources:
 
     def __init__(self, servers: Servers) -> None:
         self._servers = servers
+        self._unknown_ending = _Ending(True, True, servers.session.user, None)
         self._endings: Recent[JobID, _Ending] = Recent(KEPT_ENDINGS)
         self._last_answers: Recent[tuple[JobID, str], Any] = Recent(KEPT_ITEMS)
         self._files: Recent[JobID, HistoryFile] = Recent(KEPT_FILES)
@@ -62,7 +64,8 @@ class JobSources:
     def note(self, app: Application) -> None:
         """Take in a report of the ResourceManager's."""
         if app.has_ended:
-            ending = _Ending(app.state is ApplicationState.FINISHED, app.user, app.finished_time)
+            outcome = app.state is ApplicationState.FINISHED, app.final_status == "SUCCEEDED"
+            ending = _Ending(*outcome, app.user, app.finished_time)
             self._endings.put(JobID(app.id), ending)
 
     def has_ended(self, job_id: JobID) -> bool:
@@ -112,8 +115,12 @@ class JobSources:
                     f"this user (mapreduce.job.acl-view-job). {failure}"
                 ) from failure
             logger.warning("Giving the last known %s of %s: %s", topic, job_id, failure)
-        if self.has_history(job_id):
-            return await self._ask_archives(job_id, question)
+        if (ending := self._endings.get(job_id)) and ending.has_history:
+            try:
+                return await self._ask_archives(job_id, question)
+            except JobNotFoundError:
+                if ending.succeeded:  # a failing uber job may exit before it writes its history
+                    raise
         answer: T | None = self.last_answer(job_id, topic) if topic else None
         return answer
 
@@ -121,7 +128,7 @@ class JobSources:
         """The answer about a job that the ResourceManager has forgotten."""
         answer = await self._ask_archives(job_id, question)
         if not self.has_ended(job_id):
-            self._endings.put(job_id, _Ending(True, self._servers.session.user, None))
+            self._endings.put(job_id, self._unknown_ending)
         return answer
 
     async def _ask_archives(self, job_id: JobID, question: Question[T]) -> T:
@@ -163,6 +170,6 @@ class JobSources:
 
     async def _read_history_file(self, job_id: JobID) -> HistoryFile:
         fs, conf = self._servers.fs, self._servers.conf
-        ending = self._endings.get(job_id) or _Ending(True, self._servers.session.user, None)
+        ending = self._endings.get(job_id) or self._unknown_ending
         path = await find_history_file(fs, conf, job_id, ending.user, ending.time)
         return await HistoryFile.read(fs, job_id, path)

@@ -1,0 +1,230 @@
+"""Each cause of failure, provoked on real Hadoop in uber mode and out of it."""
+
+import pickle
+import uuid
+
+import httpx
+import pytest
+
+from aioyarnmr import Cause, Cluster, Command, JavaClass, Job, JobFailedError, RunState
+from aioyarnmr.concurrency import map_bounded
+from tests.support.jobs import Workspace, java_word_count, until
+from tests.support.tampering import Tampering
+
+UBER = {"mapreduce.job.ubertask.enable": True, "mapreduce.am.max-attempts": 1}
+MODES = ("uber", "container")
+IMPATIENT = {
+    "mapreduce.task.timeout": 3000,
+    "mapreduce.task.timeout.check-interval-ms": 500,
+    "mapreduce.task.progress-report.interval": 500,
+}
+
+
+def divide(line):
+    yield line, len(line) // line.count("be")
+
+
+def first(key, values):
+    yield key, next(iter(values))
+
+
+def hoard(line):
+    import time
+
+    held = b"x" * (1100 << 20)
+    time.sleep(300)  # YARN looks at a container's memory only every few seconds
+    yield line, len(held)
+
+
+def provocations(sandbox, crlf_script):
+    in_both_modes = {
+        "python": {"mapper": divide, "reducer": first, "num_reduce_tasks": 1},
+        "java": {
+            **java_word_count(sandbox),
+            "output_key_class": "LongWritable",
+            "reducer": None,
+            "combiner": None,
+            "num_reduce_tasks": 1,
+        },
+        "command": {"mapper": Command(r"printf 'first\n\033]0;title\007last words\n' >&2; exit 3")},
+        "memory": {"mapper": hoard, "map_memory_mb": 1024, "am_memory_mb": 1024},
+        "timeout": {"mapper": Command("sleep 300"), "conf": IMPATIENT},
+        "class": {"mapper": JavaClass("org.example.Absent")},
+        "interpreter": {"mapper": divide, "python": "/nowhere/python"},
+    }
+    cases = {}
+    for name, settings in in_both_modes.items():
+        cases[name, "uber"] = {**settings, "conf": {**settings.get("conf", {}), **UBER}}
+        cases[name, "container"] = {**settings, "max_map_attempts": 1}
+    return cases | {
+        ("crlf", "uber"): {"mapper": Command("count.sh"), "files": [crlf_script]},
+        ("streaming", "uber"): {"streaming_jar": sandbox.examples_jar},
+        ("master", "none"): {"conf": {"mapreduce.application.classpath": "/nowhere/*"}},
+    }
+
+
+@pytest.fixture(scope="module")
+def crlf_script(tmp_path_factory):
+    script = tmp_path_factory.mktemp("scripts") / "count.sh"
+    script.write_bytes(b"#!/usr/bin/env bash\r\nwc -l\r\n")
+    return script
+
+
+@pytest.fixture(scope="module")
+async def failures(sandbox, crlf_script):
+    """The error that `run()` raised the moment that each job ended, before its logs had moved."""
+    folder = f"/user/{sandbox.user}/diagnosis-{uuid.uuid4().hex[:8]}"
+    cases = provocations(sandbox, crlf_script)
+
+    async with sandbox.connect() as cluster, Workspace(cluster, folder) as workspace:
+
+        async def provoke(case):
+            name = "-".join(case)
+            job = workspace.job(name=name, output=f"{folder}/{name}", **cases[case])
+            with pytest.raises(JobFailedError) as raised:
+                await job.run()
+            if case[1] in MODES:
+                log = await job.tail_log("syslog", size=10**6)
+                assert ("Uberizing job" in log) is (case[1] == "uber")
+            return raised.value
+
+        yield dict(zip(cases, await map_bounded(provoke, cases, 3), strict=True))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_python_exception_comes_with_its_source_line_input_and_attempt(failures, mode):
+    error = failures["python", mode]
+    diagnosis = error.diagnosis
+    assert diagnosis.cause is Cause.PYTHON_EXCEPTION
+    assert diagnosis.summary.startswith("ZeroDivisionError")
+    assert 'len(line) // line.count("be")' in diagnosis.details
+    assert diagnosis.input_file.endswith("/in.txt")
+    assert diagnosis.attempt == f"attempt{error.status.id[3:]}_m_000000_0"
+    for part in (diagnosis.summary, diagnosis.input_file, diagnosis.attempt, "line.count"):
+        assert part in str(error)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_java_exception_comes_with_its_stack(failures, mode):
+    diagnosis = failures["java", mode].diagnosis
+    assert diagnosis.cause is Cause.JAVA_EXCEPTION
+    assert diagnosis.summary.startswith("java.io.IOException: Type mismatch in key from map")
+    assert "TokenizerMapper.map" in diagnosis.details
+    assert diagnosis.input_file.endswith("/in.txt")
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_command_gives_its_exit_code_and_only_its_own_last_lines(failures, mode):
+    error = failures["command", mode]
+    assert (error.diagnosis.cause, error.diagnosis.exit_code) == (Cause.COMMAND_FAILED, 3)
+    assert error.diagnosis.details == "first\n\x1b]0;title\x07last words"
+    assert "last words" in str(error)
+    assert "\x1b" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("case", "mode", "cause", "mention"),
+    [
+        ("memory", "uber", Cause.MEMORY_LIMIT, "Raise am_memory_mb="),
+        ("memory", "container", Cause.MEMORY_LIMIT, "Raise map_memory_mb="),
+        *(("timeout", mode, Cause.TIMEOUT, "mapreduce.task.timeout") for mode in MODES),
+        *(("class", mode, Cause.MISSING_CLASS, "libjars=") for mode in MODES),
+        *(("interpreter", mode, Cause.INTERPRETER, "python=") for mode in MODES),
+        ("crlf", "uber", Cause.CRLF_SCRIPT, "Unix line ends"),
+        ("streaming", "uber", Cause.MISSING_STREAMING_JAR, "streaming_jar="),
+        ("master", "none", Cause.MISSING_AM_CLASS, "mapreduce.application.classpath"),
+    ],
+)
+def test_a_cause_is_named_with_the_setting_that_mends_it(failures, case, mode, cause, mention):
+    error = failures[case, mode]
+    assert error.diagnosis.cause is cause
+    assert mention in str(error)
+
+
+def test_the_errors_can_be_pickled(failures):
+    for error in failures.values():
+        copy = pickle.loads(pickle.dumps(error))
+        assert (str(copy), copy.status, copy.diagnosis) == (
+            str(error),
+            error.status,
+            error.diagnosis,
+        )
+
+
+async def test_another_client_finds_the_same_once_the_logs_are_aggregated(failures, cluster):
+    for case in [(name, mode) for name in ("python", "command") for mode in MODES]:
+        error = failures[case]
+
+        async def is_aggregated(error=error):
+            app = await cluster.resource_manager.get_application(error.status.id.application_id)
+            return app.log_aggregation_status == "SUCCEEDED"
+
+        await until(is_aggregated)
+        assert await (await cluster.get_job(error.status.id)).diagnose() == error.diagnosis
+
+
+async def test_a_job_with_no_history_is_explained_by_its_masters_log(failures, sandbox, dead_url):
+    async def lose_history(request):
+        is_history = request.url.path.startswith("/ws/v1/history/mapreduce")
+        lost = {"RemoteException": {"exception": "NotFoundException", "message": "job not found"}}
+        return httpx.Response(404, json=lost) if is_history else None
+
+    async with (
+        Tampering(lose_history) as transport,
+        sandbox.connect(transport=transport, webhdfs=dead_url, retries=0) as client,
+    ):
+        for case in ("python", "command", "java", "timeout", "class"):
+            error = failures[case, "uber"]
+            assert await (await client.get_job(error.status.id)).diagnose() == error.diagnosis
+        job = await client.get_job(failures["command", "container"].status.id)
+        assert (await job.diagnose()).exit_code == 3
+        assert await job.get_counters() == {}
+
+
+async def test_a_diagnosis_that_fails_does_not_hide_the_jobs_failure(failures, sandbox):
+    async def talk_nonsense(request):
+        is_asked = request.url.path.startswith(("/ws/v1/history", "/ws/v1/node", "/webhdfs"))
+        return httpx.Response(200, json={"unexpected": []}) if is_asked else None
+
+    status = failures["python", "container"].status
+    async with (
+        Tampering(talk_nonsense) as transport,
+        sandbox.connect(transport=transport) as client,
+    ):
+        (job,) = await client.get_all_jobs(name=status.name, tags=status.tags)
+        with pytest.raises(JobFailedError, match="Task failed task_") as raised:
+            await job.run()
+    assert raised.value.status.state is RunState.FAILED
+    assert raised.value.diagnosis.cause is Cause.UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause", "mention"),
+    [
+        ({"mapper": divide}, Cause.PYTHON_EXCEPTION, 'line.count("be")'),
+        ({"mapper": Command("echo oops >&2; exit 4")}, Cause.COMMAND_FAILED, "oops"),
+        ({"mapper": Command("no-such-program")}, Cause.COMMAND_NOT_FOUND, "files="),
+        ({"mapper": Command("count.sh")}, Cause.CRLF_SCRIPT, "CRLF"),
+        ({"mapper": lambda line: __import__("absent")}, Cause.PYTHON_IMPORT, "modules="),
+        (
+            {"mapper": Command("sleep 60"), "conf": {"mapreduce.task.timeout": 300}},
+            Cause.TIMEOUT,
+            "mapreduce.task.timeout",
+        ),
+    ],
+)
+async def test_the_local_runner_is_diagnosed_alike(tmp_path, crlf_script, settings, cause, mention):
+    async with Cluster.local() as cluster:
+        await cluster.fs.write_bytes(tmp_path / "in.txt", b"no verb\n")
+        job = Job(
+            cluster,
+            inputs=[tmp_path / "in.txt"],
+            output=tmp_path / "out",
+            files=[crlf_script],
+            max_map_attempts=1,
+            **settings,
+        )
+        with pytest.raises(JobFailedError) as raised:
+            await job.run()
+    assert raised.value.diagnosis.cause is cause
+    assert mention in str(raised.value)
