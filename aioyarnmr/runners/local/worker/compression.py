@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 BLOCK = 1 << 18
+BZIP2_HEADER = 10
 WINDOW_BITS = {".gz": zlib.MAX_WBITS | 16, ".deflate": zlib.MAX_WBITS}
 
 _BLOCK_MARK, _END_MARK = 0x314159265359, 0x177245385090
@@ -33,6 +34,14 @@ def inflate(blocks: Iterable[bytes], suffix: str) -> Iterator[bytes]:
         yield stream.flush()
         if not stream.eof:
             raise EOFError("Unexpected end of input stream")
+
+
+def check_bzip2_header(header: bytes) -> None:
+    """A search for marks would take any other file for an empty one."""
+    if header and header[:3] != b"BZh":
+        raise OSError("It is not in the bzip2 format")
+    if header and int.from_bytes(header[4:]) not in (_BLOCK_MARK, _END_MARK):
+        raise EOFError("Unexpected end of input stream")
 
 
 def bzip2_blocks(blocks: Iterable[bytes], start: int) -> Iterator[tuple[int, bytes]]:

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
 from typing import BinaryIO
 
-from .compression import BLOCK, WINDOW_BITS, bunzip, bzip2_blocks, inflate
+from .compression import (
+    BLOCK,
+    BZIP2_HEADER,
+    WINDOW_BITS,
+    bunzip,
+    bzip2_blocks,
+    check_bzip2_header,
+    inflate,
+)
 from .protocols import encode, serialized
 from .records import as_lines, first_end, split_records, whole_records
 from .reporter import FILE_INPUT, Reporter, TaskError
@@ -65,8 +73,7 @@ def _contents(file: BinaryIO, start: int, length: int) -> tuple[Iterator[bytes],
         return inflate(_read(file, 0), suffix), iter(())
     if suffix != ".bz2":
         return _read(file, start, end), _read(file, end)
-    if file.read(3) not in (b"BZh", b""):
-        raise OSError("It is not in the bzip2 format")
+    check_bzip2_header(file.read(BZIP2_HEADER))
 
     def decompress(first: int, stop: float) -> Iterator[bytes]:
         for offset, stream in bzip2_blocks(_read(file, first), first):

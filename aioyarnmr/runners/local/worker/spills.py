@@ -100,9 +100,11 @@ def _marshalled(groups: list[Group], step: int) -> Iterator[bytes]:
     for start in range(0, len(groups), step):
         batch = groups[start : start + step]
         data = marshal.dumps(batch, _MARSHAL_VERSION)
+        # A reducer is given the key again with each value.
+        size = len(data) + sum([len(key) * len(values) for key, values in batch])
+        pieces = max(2 * size // _BATCH_BYTES, 4)
         key, values = batch[0]
-        pieces = max(2 * len(data) // _BATCH_BYTES, 4)
-        if len(data) <= _BATCH_BYTES or len(batch) == len(values) == 1:
+        if size <= _BATCH_BYTES or len(batch) == len(values) == 1:
             yield data
         elif len(batch) > 1:
             del data
