@@ -1,6 +1,7 @@
 """Hadoop's MapReduce `Job` API for async Python, with no JVM on the client."""
 
 from aioyarnmr.client.cluster import Cluster
+from aioyarnmr.client.jar_job import JarJob
 from aioyarnmr.client.job import Job
 from aioyarnmr.client.orchestration import Outcome, run_jobs
 from aioyarnmr.conf import Configuration
@@ -85,6 +86,7 @@ __all__ = [
     "FileSystem",
     "FileSystemError",
     "InvalidPathError",
+    "JarJob",
     "JavaClass",
     "Job",
     "JobDefinitionError",

@@ -4,16 +4,19 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from aioyarnmr.client.backend import Backend
+from aioyarnmr.client.jar_job import JarJob
 from aioyarnmr.client.job import Job
+from aioyarnmr.client.tracker import TrackedJob
 from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.errors import AioYarnMRError, ConfigurationError, QueueNotFoundError
 from aioyarnmr.models.cluster import ClusterMetrics, Node, Queue
 from aioyarnmr.models.ids import JobID
+from aioyarnmr.models.jar_definition import LAUNCHER_TAG
 from aioyarnmr.models.queries import JobFilter, is_same_queue
-from aioyarnmr.models.status import RunState
+from aioyarnmr.models.status import JobStatus, RunState
 from aioyarnmr.models.text import printable
 from aioyarnmr.runners.overview import Overview, ThisMachine
 
@@ -37,7 +40,7 @@ class ClusterQueries:
         tracked = await (await self._backend.tracker()).find(JobID(job_id))
         with suppress(AioYarnMRError):  # a job's status does not depend on its files
             await tracked.get_conf()
-        return Job._attach(cast("Cluster", self), tracked)
+        return self._handle(tracked)
 
     async def get_all_jobs(
         self,
@@ -83,9 +86,13 @@ class ClusterQueries:
         jobs: list[Job] = []
         for status in reversed(statuses):
             if len(jobs) != limit and wanted.accepts(status):
-                jobs.append(Job._attach(cast("Cluster", self), tracker.track(status)))
+                jobs.append(self._handle(tracker.track(status)))
             await asyncio.sleep(0)
         return jobs
+
+    async def get_all_job_statuses(self, **filters: Any) -> list[JobStatus]:
+        """The status of each job that `get_all_jobs` finds with these filters, in one request."""
+        return [job._submitted.status for job in await self.get_all_jobs(**filters)]
 
     async def get_queues(self) -> list[Queue]:
         """Every queue below the root, parents first."""
@@ -130,6 +137,10 @@ class ClusterQueries:
     async def get_active_task_trackers(self) -> list[Node]:
         """The nodes that are running. `resource_manager.get_nodes()` gives the others too."""
         return await (await self._overview()).get_nodes(["RUNNING"])
+
+    def _handle(self, tracked: TrackedJob) -> Job:
+        kind = JarJob if LAUNCHER_TAG in tracked.status.tags else Job
+        return kind._attach(cast("Cluster", self), tracked)
 
     async def _root_queue(self) -> Queue:
         return await (await self._overview()).get_root_queue()

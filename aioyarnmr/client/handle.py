@@ -66,8 +66,7 @@ class JobHandle(TaskQueries):
         status = await self.get_status()
         if not status.is_complete:
             raise JobStateError(f"{self.id} has not ended. Await job.wait_for_completion() first.")
-        if not status.is_successful:
-            diagnosis = await diagnose(self._reports, status)
+        if diagnosis := await self.diagnose():
             kind = JobKilledError if status.state is RunState.KILLED else JobFailedError
             raise kind(f"{self.id} {status.state}: {diagnosis}", status=status, diagnosis=diagnosis)
         return status

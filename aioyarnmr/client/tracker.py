@@ -6,11 +6,13 @@ from collections import OrderedDict
 from functools import partial
 from weakref import WeakValueDictionary
 
-from aioyarnmr.concurrency import Rollbacks, Shared
+from aioyarnmr.concurrency import Rollbacks, Shared, gather
 from aioyarnmr.conf import Configuration
 from aioyarnmr.models.definition import JobDefinition
 from aioyarnmr.models.ids import JobID
-from aioyarnmr.models.status import JobStatus
+from aioyarnmr.models.jar_definition import LAUNCHER_TAG, child_tag
+from aioyarnmr.models.queries import JobFilter
+from aioyarnmr.models.status import JobStatus, RunState
 from aioyarnmr.runners.protocol import ClientProtocol
 from aioyarnmr.submission.staged_job import StagedJob
 from aioyarnmr.submission.staging import staging_root
@@ -125,8 +127,16 @@ class TrackedJob:
                 if staged := self._staged:
                     self._staged = None
                     self.tracker.running_jobs -= 1
-                    settle = partial(self.tracker.submitter.settle, succeeded=status.is_successful)
-                    await self.tracker.rollbacks.run(
-                        f"clear up after {status.id}", lambda: settle(staged)
-                    )
+                    clear_up = partial(self._clear_up, staged)
+                    await self.tracker.rollbacks.run(f"clear up after {status.id}", clear_up)
         return status
+
+    async def _clear_up(self, staged: StagedJob) -> None:
+        tracker, status = self.tracker, self.status
+        await tracker.submitter.settle(staged, succeeded=status.is_successful)
+        # Only now is a launcher's driver gone, and unable to start another job.
+        if status.state is RunState.KILLED and LAUNCHER_TAG in status.tags:
+            children = await tracker.runner.reports.list_jobs(
+                JobFilter(tags=(child_tag(status.id),))
+            )
+            await gather(*(tracker.track(child).kill() for child in children))

@@ -34,6 +34,7 @@ class ConfiguredJob:
     is_python: bool
     only_pipes: bool
     cache: list[CacheItem]
+    is_launcher: bool = False
 
 
 async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:

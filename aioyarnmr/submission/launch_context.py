@@ -12,6 +12,8 @@ from aioyarnmr.submission.cache_entries import classpath_links, encode_uri, read
 from aioyarnmr.submission.classpath import master_classpaths
 
 AM = "yarn.app.mapreduce.am"
+# Hadoop 3.3 and 3.4 need the second on Java 17; Java 8 refuses it without the first.
+ADD_OPENS = "-XX:+IgnoreUnrecognizedVMOptions --add-opens=java.base/java.lang=ALL-UNNAMED"
 _ASSIGNMENT = re.compile(r"(?:^|,)\s*([A-Za-z_]\w*)=([^,]*)")
 
 
@@ -77,8 +79,7 @@ def _command(conf: Configuration) -> str:
             f"-Dyarn.app.container.log.backups={backups}",
             f"-Dhadoop.root.logger={conf.get(f'{AM}.log.level', 'INFO')},{appender}",
             "-Dhadoop.root.logfile=syslog",
-            # Hadoop 3.3 and 3.4 need the second on Java 17; Java 8 refuses it without the first.
-            "-XX:+IgnoreUnrecognizedVMOptions --add-opens=java.base/java.lang=ALL-UNNAMED",
+            ADD_OPENS,
             conf.get(f"{AM}.admin-command-opts", ""),
             conf.get(f"{AM}.command-opts", "-Xmx1024m"),
             "org.apache.hadoop.mapreduce.v2.app.MRAppMaster 1><LOG_DIR>/stdout 2><LOG_DIR>/stderr",

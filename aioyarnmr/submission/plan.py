@@ -65,6 +65,8 @@ async def make_plan(
         overwrite = job.definition.overwrite
         replaces = await check_output(fs, output, overwrite=overwrite, has_ended=has_ended)
     found = await cache.find(job.cache, conf)
+    if job.is_launcher:
+        return Plan([], found, replaces)
     files = await list_inputs(fs, job.inputs, conf)
     if output and replaces is not None:
         needed = [*job.inputs, *(file.path for file in files), *cache.paths_in_use(found)]

@@ -26,6 +26,11 @@ class StagedJob:
     claim: OutputClaim | None = None
     ledger: str | None = None
 
+    @property
+    def job_xml(self) -> str:
+        """The path of the job's configuration."""
+        return f"{self.folder}/job.xml"
+
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
         """Read what `to_json` wrote."""

@@ -19,7 +19,7 @@ from aioyarnmr.submission.job_conf import ConfiguredJob
 from aioyarnmr.submission.launcher import Launcher
 from aioyarnmr.submission.output import OUTPUT, OutputClaim
 from aioyarnmr.submission.plan import Plan, make_plan
-from aioyarnmr.submission.splits import Split, encode_splits
+from aioyarnmr.submission.splits import FileRange, Split, encode_splits
 from aioyarnmr.submission.staged_job import STAGED_JOB, StagedJob
 from aioyarnmr.submission.staging import Staging, prepare_root, staging_root, store_folder
 from aioyarnmr.submission.tuning import tune
@@ -71,8 +71,11 @@ class Stager:
 
         async with self._rollbacks.on_failure(f"remove {staged.folder}", clear):
             await staging.create(self._fs, conf, self._site)
+            splits = plan.splits
+            if job.is_launcher:  # its one map needs a file to open, and reads nothing of it
+                splits = [Split((FileRange(await self._fs.qualify(staged.job_xml), 0, 0),))]
             await gather(
-                self._write_splits(plan.splits, conf.copy(), staged.folder),
+                self._write_splits(splits, conf.copy(), staged.folder),
                 self._write_conf(job, plan, staging, staged),
             )
             yield staged
@@ -97,7 +100,7 @@ class Stager:
         for key in self._withheld:
             if key not in job.definition.conf and written.get_raw(key) == self._site.get_raw(key):
                 del written[key]
-        await self._fs.create(f"{staged.folder}/job.xml", written.to_xml())
+        await self._fs.create(staged.job_xml, written.to_xml())
 
     async def _prepare_root(self, root: str, user: str) -> FileStatus:
         owner = None if self._launcher.is_local else user

@@ -1,5 +1,6 @@
 """The settings with which Hadoop Streaming runs commands as mappers, combiners and reducers."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from urllib.parse import quote_plus
@@ -61,8 +62,10 @@ def _stream_processor(command: str, env: Mapping[str, str]) -> str:
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in env.items())
     # Shipped scripts are found by name. Input that is left unread would fail the task.
     script = f'{exports}PATH="$PWD:$PATH"\n(eval {shlex.quote(command)}) && cat >/dev/null'
-    escaped = script.replace("\\", "\\\\").replace("'", "\\0047")
-    if len(escaped.encode()) > LONGEST_COMMAND:
+    # Java would also garble all but ASCII, on a node whose locale is not UTF-8.
+    raw = script.encode(errors="surrogateescape")
+    escaped = re.sub(rb"['\\\x80-\xff]", lambda byte: b"\\0%03o" % ord(byte[0]), raw).decode()
+    if len(escaped) > LONGEST_COMMAND:
         raise LimitError(
             f"A command and its environment may take {LONGEST_COMMAND:,} bytes. "
             "Put it in a script, and send that in `files`."

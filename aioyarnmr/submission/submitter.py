@@ -10,8 +10,10 @@ from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import JobNotFoundError, PathExistsError, SubmissionError
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.models.definition import JobDefinition
+from aioyarnmr.models.jar_definition import JarDefinition
 from aioyarnmr.models.roles import role_name
 from aioyarnmr.models.status import JobStatus, RunState
+from aioyarnmr.submission.driver import configure_launcher
 from aioyarnmr.submission.idempotency import KeyTakenError, Ledger, Record
 from aioyarnmr.submission.job_conf import ConfiguredJob, configure
 from aioyarnmr.submission.launcher import Launcher
@@ -49,13 +51,17 @@ class JobSubmitter:
         self._launcher = launcher
         self._rollbacks = rollbacks
         self._site = site
+        self._withheld = withheld
         self._stager = Stager(fs, launcher, rollbacks, site, withheld)
         self._turn = asyncio.Semaphore(SUBMITS_AT_ONCE)
 
     async def submit(self, definition: JobDefinition, running_jobs: int) -> Submission:
         """Submit a job, beside `running_jobs` others of this client."""
         async with self._turn:
-            job = await configure(definition, self._site)
+            if isinstance(definition, JarDefinition):
+                job = await configure_launcher(definition, self._site, self._withheld)
+            else:
+                job = await configure(definition, self._site)
             await resolve_paths(self._fs, job)
             if definition.idempotency_key:
                 return await self._submit_once(job, definition.idempotency_key, running_jobs)
@@ -123,7 +129,7 @@ class JobSubmitter:
         if status:
             return Submission(status, conf, record.job)
         conf = self._site.copy()
-        job_xml = await self._fs.read_bytes(f"{record.job.folder}/job.xml")
+        job_xml = await self._fs.read_bytes(record.job.job_xml)
         conf.update(Configuration.from_xml(job_xml))
         return await self._rollbacks.finish(self._launch_recorded(record.job, conf))
 

@@ -48,7 +48,7 @@ async def _sweep(fs: FileSystem, launcher: Launcher, folder: FileStatus) -> JobI
         await launcher.wait_until_quiet(staged.job_id)
     # job.xml may be missing or cut short, or be that of another client.
     with suppress(FileNotFoundError, ConfigurationError, KeyError):
-        conf = Configuration.from_xml(await fs.read_bytes(f"{folder.path}/job.xml"))
+        conf = Configuration.from_xml(await fs.read_bytes(staged.job_xml))
         recorded = StagedJob.from_json(conf[STAGED_JOB])
         if recorded.job_id == staged.job_id:  # else a job that it started inherited the setting
             staged = recorded

@@ -5,11 +5,12 @@ from aioyarnmr.conf import Configuration
 SMALL_INPUT = 16 * 2**20
 BUSY_JOBS = 20
 
+_SWITCH = "aioyarnmr.tuning"
 _CLOSE = "dfs.client.block.write.locateFollowingBlock"
 _HEARTBEAT = "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms"
 _UBER = "mapreduce.job.ubertask.enable"
 _AM_OPTIONS = "yarn.app.mapreduce.am.command-opts"
-_QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 _TASK_OPTIONS = (
     "mapreduce.map.java.opts",
     "mapreduce.reduce.java.opts",
@@ -35,11 +36,8 @@ def tune(
     conf: Configuration, *, input_bytes: int, maps: int, only_pipes: bool, running_jobs: int
 ) -> None:
     """Apply what suits this job. `only_pipes` says that its JVMs run none of a user's Java."""
-    if not conf.get_bool("aioyarnmr.tuning", True):
-        return
-    # Closing a file often sleeps 400 ms. These delays add up to 20 s, and Hadoop's own to 12 s.
-    _set_together(conf, {f"{_CLOSE}.initial.delay.ms": "5", f"{_CLOSE}.retries": "12"})
-    if input_bytes > SMALL_INPUT:
+    close_files_sooner(conf)
+    if input_bytes > SMALL_INPUT or not conf.get_bool(_SWITCH, True):
         return
     if running_jobs < BUSY_JOBS:
         conf.setdefault(_HEARTBEAT, 100)
@@ -50,10 +48,16 @@ def tune(
         heap = "-Xmx512m" if conf.get_bool(_UBER, False) else "-Xmx1024m"
         _set_together(
             conf,
-            {_AM_OPTIONS: f"{heap} {_QUICK_START}"},
+            {_AM_OPTIONS: f"{heap} {QUICK_START}"},
             unless=("yarn.app.mapreduce.am.admin-command-opts", "mapreduce.task.io.sort.mb"),
         )
-        _set_together(conf, dict.fromkeys(_TASK_OPTIONS[:2], _QUICK_START), unless=_TASK_OPTIONS)
+        _set_together(conf, dict.fromkeys(_TASK_OPTIONS[:2], QUICK_START), unless=_TASK_OPTIONS)
+
+
+def close_files_sooner(conf: Configuration) -> None:
+    """Closing a file often sleeps 400 ms. These delays add up to 20 s, and Hadoop's own to 12 s."""
+    if conf.get_bool(_SWITCH, True):
+        _set_together(conf, {f"{_CLOSE}.initial.delay.ms": "5", f"{_CLOSE}.retries": "12"})
 
 
 def leave_room_for_python(conf: Configuration) -> None:

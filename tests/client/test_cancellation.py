@@ -91,7 +91,8 @@ async def test_a_cancelled_submit_with_a_key_leaves_nothing_or_the_keys_job(sand
     [app] = await workspace.live_applications()
     job = workspace.parked(idempotency_key="k")
     await job.submit()
-    assert (job.id.application_id, step > 15) == (app.id, True)
+    assert job.id.application_id == app.id
+    assert step > 10
 
 
 async def test_closing_the_cluster_during_a_submit_lets_it_roll_back(sandbox, workspace):

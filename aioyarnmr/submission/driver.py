@@ -1,0 +1,148 @@
+"""Turning a `hadoop jar` driver into a launcher: a one-map job whose task runs it."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote
+
+import anyio
+
+from aioyarnmr.conf import Configuration
+from aioyarnmr.errors import JobDefinitionError, UnsupportedError
+from aioyarnmr.models.definition import JobDefinition
+from aioyarnmr.models.jar_definition import LAUNCHER_TAG, JarDefinition, child_tag
+from aioyarnmr.models.roles import Command
+from aioyarnmr.submission.cache_items import JOB_JAR, CacheItem
+from aioyarnmr.submission.classpath import set_mapreduce_classpath
+from aioyarnmr.submission.job_conf import ConfiguredJob, configure
+from aioyarnmr.submission.launch_context import ADD_OPENS, AM
+from aioyarnmr.submission.tuning import QUICK_START, close_files_sooner
+
+_SCRIPT = Path(__file__).with_name("driver.sh")
+_TAGS = "mapreduce.job.tags"
+_PARENT_TAG = child_tag("${env.mapreduce_job_id}")
+_GENERIC_OPTION = re.compile(r"--?(files|archives|libjars|conf)")
+_DRIVERS_OWN = ("inputs", "output", "overwrite", "mapper", "combiner", "reducer")
+# What the launcher has in common with the jobs that its driver starts.
+_SHARED = re.compile(
+    r"mapreduce\.job\.(name|queuename|priority|reservation\.id|acl-.*|.*node-label-expression)"
+    r"|yarn\.app\.mapreduce\.am\.staging-dir|mapreduce\.application\..*|aioyarnmr\..*"
+)
+
+
+async def configure_launcher(
+    driver: JarDefinition, site: Configuration, withheld: Collection[str]
+) -> ConfiguredJob:
+    """The job that runs `driver`."""
+    conf = site.copy()
+    conf.update(driver.conf)
+    _check(driver, conf)
+    for key in withheld:
+        if key not in driver.conf:
+            del conf[key]
+    shipped: list[CacheItem] = []
+    args = await anyio.to_thread.run_sync(_ship_files, driver, conf, shipped)
+    _set_for_children(conf)
+
+    jar_name = CacheItem(str(driver.jar), JOB_JAR).staged_name
+    heap, memory = driver.driver_memory_mb, driver.driver_memory_mb + 1024
+    launcher = JobDefinition(
+        conf={
+            **{key: value for key, value in driver.conf.items() if _SHARED.fullmatch(key)},
+            "mapreduce.am.max-attempts": 1,
+            "mapreduce.task.timeout": 0,
+            # One container serves, and the driver's logs are the ApplicationMaster's.
+            "mapreduce.job.ubertask.enable": True,
+            "mapreduce.map.cpu.vcores": 1,
+            f"{AM}.command-opts": f"-Xmx256m {QUICK_START}",
+        },
+        name=driver.name or driver.main_class or Path(str(driver.jar)).name,
+        mapper=Command(["bash", _SCRIPT.name, str(heap), jar_name, driver.main_class or "", *args]),
+        num_reduce_tasks=0,
+        output_format_class="NullOutputFormat",
+        max_map_attempts=1,
+        am_memory_mb=memory,
+        map_memory_mb=memory,
+        tags=[*driver.tags, LAUNCHER_TAG],
+        jar=driver.jar,
+        streaming_jar=driver.streaming_jar,
+        env=driver.env,
+        lifetime=driver.lifetime,
+        idempotency_key=driver.idempotency_key,
+    )
+    job = await configure(launcher, site)
+    generated = {
+        _SCRIPT.name: await anyio.Path(_SCRIPT).read_bytes(),
+        "aioyarnmr-site.xml": conf.to_xml(),
+    }
+    shipped += [CacheItem(name, name, content=content) for name, content in generated.items()]
+    return replace(job, cache=[*job.cache, *shipped], is_launcher=True)
+
+
+def _check(driver: JarDefinition, conf: Configuration) -> None:
+    if not driver.jar:
+        raise JobDefinitionError("A JarJob needs jar=<the jar that holds the driver>.")
+    for name in _DRIVERS_OWN:
+        if getattr(driver, name):
+            raise JobDefinitionError(f"A JarJob has no `{name}`: its driver decides, from `args`.")
+    if conf.get("mapreduce.framework.name", "").strip().lower() == "local":
+        raise UnsupportedError("The local runner runs no Java. Try the jar on a Sandbox.")
+    secure = conf.get("hadoop.security.authentication", "").strip().lower() == "kerberos"
+    if secure or not conf.get("mapreduce.jobhistory.address", "unset").strip():
+        why = "REST cannot fetch its Kerberos token" if secure else "it has no address"
+        raise UnsupportedError(
+            f"A driver cannot run here: it would have no history server, since {why}, and without "
+            "one Java's client reports a failed job as a success. Define the job with Job and "
+            "JavaClass, or use `hadoop jar`."
+        )
+
+
+def _set_for_children(conf: Configuration) -> None:
+    conf.pop("mapreduce.job.name", None)
+    conf["mapreduce.framework.name"] = "yarn"
+    conf[_TAGS] = [*conf.get_trimmed_strings(_TAGS), _PARENT_TAG]
+    options = conf.get_raw(f"{AM}.admin-command-opts", "")
+    conf[f"{AM}.admin-command-opts"] = f"{ADD_OPENS} {options}"
+    set_mapreduce_classpath(conf, find_streaming=False)
+    close_files_sooner(conf)
+
+
+def _ship_files(driver: JarDefinition, conf: Configuration, shipped: list[CacheItem]) -> list[str]:
+    """Send along the client's files that the driver will ask for, and return its arguments."""
+
+    def ship(location: str, option: str) -> list[str]:
+        """Where the driver finds `location`, relative to its working directory."""
+        item = CacheItem.parse(location, is_archive=option == "archives")
+        if option == "libjars" and item.link == "*" and not item.is_remote:
+            jars = sorted(Path(item.source).parent.glob("*.jar"))
+            return [each for jar in jars for each in ship(str(jar), option)]
+        if option == "libjars" or not item.is_remote:  # jars are on the driver's classpath too
+            shipped.append(CacheItem(item.source, item.staged_name))
+        if item.is_remote:
+            return [quote(location, safe="/:#")]
+        if option == "conf":
+            return [item.link]
+        return [quote(item.staged_name) + f"#{quote(item.link)}" * item.is_archive]
+
+    for key, option in (("tmpfiles", "files"), ("tmparchives", "archives"), ("tmpjars", "libjars")):
+        found = [each for given in getattr(driver, option) for each in ship(str(given), option)]
+        if found:
+            conf[key] = [each if ":" in each else "file://${env.PWD}/" + each for each in found]
+
+    args = [str(arg) for arg in driver.args]
+    for index, arg in enumerate(args):
+        option = _GENERIC_OPTION.fullmatch(args[index - 1]) if index else None
+        locations = arg.split(",")
+        if option and all(map(_can_ship, locations)):
+            args[index] = ",".join(each for given in locations for each in ship(given, option[1]))
+        elif re.match(rf"(-D)?{re.escape(_TAGS)}=", arg):
+            args[index] = f"{arg},{_PARENT_TAG}"  # or its jobs could not be found, nor killed
+    return args
+
+
+def _can_ship(location: str) -> bool:
+    """A word after `-files` that names no file here is left for the driver to judge."""
+    item = CacheItem.parse(location)
+    path = Path(item.source.removeprefix("file:").removesuffix("*"))
+    return item.is_remote or (bool(location) and path.exists())
