@@ -95,6 +95,7 @@ class LocalJobRunner:
     async def _launch(self, job_id: JobID, conf: Configuration) -> None:
         workspace = Workspace(self._root, conf, self._fs)
         try:
+            await workspace.create_output()
             job = await asyncio.to_thread(LocalJob, job_id, conf, workspace, self._pool)
         except BaseException:
             await workspace.clear(succeeded=False)

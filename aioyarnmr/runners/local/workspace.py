@@ -1,6 +1,5 @@
 """A job's folders on this machine, and its own copies of its cache files."""
 
-import posixpath
 import shutil
 from pathlib import Path
 
@@ -37,10 +36,13 @@ class Workspace:
         self._conf = conf
         self._fs = fs
 
+    async def create_output(self) -> None:
+        await self._fs.mkdir(f"{self.output}/_temporary")
+
     def create(self) -> None:
-        """Make the folders and the copies, which keep tasks off the originals. Use a thread."""
+        """Make the other folders, and copies that keep tasks off the originals. Use a thread."""
         try:
-            for folder in (self.shuffle, self.logs, f"{self.output}/_temporary"):
+            for folder in (self.shuffle, self.logs):
                 Path(folder).mkdir(parents=True)
             for number, entry in enumerate(read_cache(self._conf)):
                 source = Path(entry.uri.removeprefix(SCHEME))
@@ -63,7 +65,7 @@ class Workspace:
         if claim := self.staged.claim:
             await self._fs.delete(f"{self.output}/_temporary", recursive=True)
             if self._conf.get_bool("mapreduce.fileoutputcommitter.marksuccessfuljobs", True):
-                await self._fs.create(posixpath.join(self.output, "_SUCCESS"), b"")
+                await self._fs.create(f"{self.output}/_SUCCESS", b"")
             await self._fs.rename(self.output, claim.path)
 
     async def clear(self, *, succeeded: bool) -> None:

@@ -11,9 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aioyarnmr.models.writable import write_bytes
 from aioyarnmr.runners.local.worker.compression import bunzip, bzip2_blocks, inflate
 from aioyarnmr.runners.local.worker.inputs import read_range
-from aioyarnmr.runners.local.worker.protocols import decode, encode
+from aioyarnmr.runners.local.worker.protocols import decode, encode, serialized
 from aioyarnmr.runners.local.worker.records import split_records, whole_records
 from aioyarnmr.runners.local.worker.reporter import TaskError
 from aioyarnmr.runners.local.worker.spec import RAW_BYTES, Protocol
@@ -104,6 +105,11 @@ def test_a_file_that_compresses_well_is_not_unpacked_all_at_once():
 def test_raw_bytes_survive_any_cut(pairs, size):
     data = encode([(key, [value]) for key, value in pairs], RAW)
     assert joined(batch for batch, _ in decode(in_blocks(data, size), RAW)) == pairs
+
+
+@pytest.mark.parametrize("length", [0, 127, 128, 255, 256, 70_000])
+def test_text_in_raw_bytes_is_behind_its_vint_length(length):
+    assert serialized(bytes(length)) == write_bytes(bytes(length))
 
 
 def test_half_a_raw_record_is_an_error():

@@ -156,6 +156,12 @@ async def test_a_job_that_loses_the_race_for_its_output_fails_and_overwrites_not
     assert list(bench.output.iterdir()) == []
 
 
+async def test_an_output_below_a_file_is_refused(bench):
+    (bench.folder / "file").touch()
+    with pytest.raises(NotADirectoryError, match="file"):
+        await bench.job(output=bench.folder / "file" / "out").submit()
+
+
 async def test_progress_and_counters_are_seen_while_a_job_runs(bench):
     job = bench.job(reducer="echo reporter:counter:own,early,1 >&2; sleep 600")
     await job.submit()

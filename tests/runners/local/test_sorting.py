@@ -1,6 +1,7 @@
 """The order of keys, and a sort whose memory does not grow with its input."""
 
 import sys
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -37,7 +38,8 @@ def test_merging_keeps_every_group_and_sorts_them(merge, keys, size):
 )
 def test_key_fields_sort_as_their_options_say(options, keys):
     keys = [key.encode() for key in keys]
-    assert sorted(keys[::-1], key=KeyFields(options, b",").sort_key) == keys
+    orders = map(KeyFields(options, b",").sort_key, keys)
+    assert all(before < after for before, after in pairwise(orders))
 
 
 async def test_more_spills_than_can_be_open_at_once_are_merged(bench):

@@ -52,15 +52,18 @@ def _supervise(job: JobSpec, task: Assignment, client_pid: int) -> bool:
 
     threading.Thread(target=work, daemon=True).start()
     timeout = 0 if task.kind == "unpack" else job.timeout
-    while not failures:
-        ready = _wait([_STDIN, done], client_pid)
-        if _STDIN in ready:
-            _receive(client_pid)
-            return False
-        if timeout and time.monotonic() - reporter.alive_at > timeout:
-            failures.append(f"AttemptID:{task.attempt_id} Timed out after {timeout:g} secs")
-        elif not ready:
-            _send(reporter.report())
+    try:
+        while not failures:
+            ready = _wait([_STDIN, done], client_pid)
+            if _STDIN in ready:
+                _receive(client_pid)
+                return False
+            if timeout and time.monotonic() - reporter.alive_at > timeout:
+                failures.append(f"AttemptID:{task.attempt_id} Timed out after {timeout:g} secs")
+            elif not ready:
+                _send(reporter.report())
+    finally:
+        reporter.is_called_off = True
     os.close(done)
     end_descendants()
     _send(reporter.report(failures[0]))

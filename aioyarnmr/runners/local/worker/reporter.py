@@ -25,6 +25,7 @@ class Reporter:
     def __init__(self, job: JobSpec) -> None:
         self.progress = 0.0
         self.alive_at = time.monotonic()
+        self.is_called_off = False
         self._job = job
         self._status = ""
         self._counters: Counts = {}

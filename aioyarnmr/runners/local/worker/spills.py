@@ -99,18 +99,21 @@ def _marshalled(groups: list[Group], step: int) -> Iterator[bytes]:
     """Batches of at most `step` groups, cut further until they are small or hold one value."""
     for start in range(0, len(groups), step):
         batch = groups[start : start + step]
-        data = marshal.dumps(batch, _MARSHAL_VERSION)
         # A reducer is given the key again with each value.
-        size = len(data) + sum([len(key) * len(values) for key, values in batch])
-        pieces = max(2 * size // _BATCH_BYTES, 4)
+        size = sum([(len(key) + 1) * len(values) for key, values in batch])
         key, values = batch[0]
-        if size <= _BATCH_BYTES or len(batch) == len(values) == 1:
-            yield data
-        elif len(batch) > 1:
+        is_one_value = len(batch) == len(values) == 1
+        if size <= _BATCH_BYTES or is_one_value:
+            data = marshal.dumps(batch, _MARSHAL_VERSION)
+            size += len(data)
+            if size <= _BATCH_BYTES or is_one_value:
+                yield data
+                continue
             del data
+        pieces = max(2 * size // _BATCH_BYTES, 4)
+        if len(batch) > 1:
             yield from _marshalled(batch, -(-len(batch) // pieces))
         else:
-            del data
             share = -(-len(values) // pieces)
             parts = [(key, values[at : at + share]) for at in range(0, len(values), share)]
             yield from _marshalled(parts, 1)

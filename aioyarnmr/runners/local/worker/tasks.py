@@ -42,6 +42,8 @@ class Attempt:
             self._map()
         else:
             self._reduce()
+        if self._reporter.is_called_off:  # its command was killed, and may seem to have finished
+            return
         commit(task.pending_output, f"{task.pending_output}/../..")
         if task.kind == "map" and self._job.reduces:
             finished = f"{task.shuffle}/{task.partition}"
