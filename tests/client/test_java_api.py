@@ -1,0 +1,51 @@
+"""The manual's pages on Java's API, monitoring and debugging are true."""
+
+import re
+import sys
+from pathlib import Path
+
+import anyio
+import pytest
+
+from aioyarnmr import Cause, Cluster, Job, ResourceMgrDelegate
+
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "java-api.md").read_text()
+OWNERS = {"job": Job, "cluster": Cluster, "cluster.resource_manager": ResourceMgrDelegate}
+
+
+def test_every_name_that_is_cited_exists():
+    cited = re.findall(r"`(job|cluster\.resource_manager|cluster)\.(\w+)", PAGE)
+    assert len(cited) > 80
+    known = {
+        owner: {*dir(kind), *getattr(kind, "__dataclass_fields__", ())}
+        for owner, kind in OWNERS.items()
+    }
+    assert [name for owner, name in cited if name not in known[owner]] == []
+
+
+async def test_every_public_method_of_javas_is_mapped(sandbox):
+    job_part, cluster_part = PAGE.split("\n## Cluster\n")
+    for classes, part in [(["Job", "task.JobContextImpl"], job_part), (["Cluster"], cluster_part)]:
+        names = [f"org.apache.hadoop.mapreduce.{name}" for name in classes]
+        javap = await anyio.run_process(["javap", "-public", "-cp", sandbox.classpath, *names])
+        methods = set(re.findall(r" ([a-z]\w+)\(", javap.stdout.decode()))
+        mapped = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|(.*?)\|", part, re.MULTILINE)))
+        assert set(mapped) == methods
+
+
+def test_every_cause_is_in_the_guide():
+    guide = (DOCS / "debugging.md").read_text()
+    assert [cause for cause in Cause if f"`{cause}`" not in guide] == []
+
+
+@pytest.mark.parametrize(
+    ("example", "printed"),
+    [
+        ("monitoring", "1 blank of 3\nSUCCEEDED skipped a blank line\n"),
+        ("debugging", "in price\n    yield item, int(cents)\n"),
+    ],
+)
+async def test_the_example_runs(example, printed):
+    done = await anyio.run_process([sys.executable, DOCS / f"examples/{example}.py"])
+    assert printed in done.stdout.decode()
