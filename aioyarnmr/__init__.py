@@ -1,138 +1,17 @@
 """Hadoop's MapReduce `Job` API for async Python, with no JVM on the client."""
 
-from aioyarnmr.client.cluster import Cluster
-from aioyarnmr.client.jar_job import JarJob
-from aioyarnmr.client.job import Job
-from aioyarnmr.client.orchestration import Outcome, run_jobs
-from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import (
-    AioYarnMRError,
-    AuthenticationError,
-    ClusterClosedError,
-    ConfigurationError,
-    FileSystemError,
-    InvalidPathError,
-    JobDefinitionError,
-    JobFailedError,
-    JobKilledError,
-    JobNotFoundError,
-    JobStateError,
-    LimitError,
-    LogNotFoundError,
-    MissingToolError,
-    OutputFormatError,
-    PathExistsError,
-    PathIsDirectoryError,
-    PathNotDirectoryError,
-    PathNotFoundError,
-    PathPermissionError,
-    QueueNotFoundError,
-    RemoteError,
-    RequestError,
-    SandboxError,
-    SubmissionError,
-    TaskNotFoundError,
-    UnreachableError,
-    UnsupportedError,
-)
-from aioyarnmr.hdfs import FileSystem, escape_glob
-from aioyarnmr.http.connections import RequestEvent, RetryEvent
-from aioyarnmr.models.applications import (
-    Application,
-    ApplicationAttempt,
-    ApplicationState,
-    ApplicationSubmission,
-    Container,
-    LocalResource,
-)
-from aioyarnmr.models.cluster import ClusterInfo, ClusterMetrics, Node, Queue
-from aioyarnmr.models.counters import CounterGroup, Counters
-from aioyarnmr.models.diagnosis import Cause, Diagnosis
-from aioyarnmr.models.files import FileStatus
-from aioyarnmr.models.ids import JobID, TaskAttemptID, TaskID, TaskType
-from aioyarnmr.models.roles import Command, JavaClass
-from aioyarnmr.models.status import JobPriority, JobState, JobStatus, RunState
-from aioyarnmr.models.tasks import (
-    LogFile,
-    TaskAttempt,
-    TaskCompletionEvent,
-    TaskReport,
-    TaskState,
-    TaskStatusFilter,
-)
-from aioyarnmr.python import Task
-from aioyarnmr.yarn.resource_manager import ResourceMgrDelegate
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "AioYarnMRError",
-    "Application",
-    "ApplicationAttempt",
-    "ApplicationState",
-    "ApplicationSubmission",
-    "AuthenticationError",
-    "Cause",
-    "Cluster",
-    "ClusterClosedError",
-    "ClusterInfo",
-    "ClusterMetrics",
-    "Command",
-    "Configuration",
-    "ConfigurationError",
-    "Container",
-    "CounterGroup",
-    "Counters",
-    "Diagnosis",
-    "FileStatus",
-    "FileSystem",
-    "FileSystemError",
-    "InvalidPathError",
-    "JarJob",
-    "JavaClass",
-    "Job",
-    "JobDefinitionError",
-    "JobFailedError",
-    "JobID",
-    "JobKilledError",
-    "JobNotFoundError",
-    "JobPriority",
-    "JobState",
-    "JobStateError",
-    "JobStatus",
-    "LimitError",
-    "LocalResource",
-    "LogFile",
-    "LogNotFoundError",
-    "MissingToolError",
-    "Node",
-    "Outcome",
-    "OutputFormatError",
-    "PathExistsError",
-    "PathIsDirectoryError",
-    "PathNotDirectoryError",
-    "PathNotFoundError",
-    "PathPermissionError",
-    "Queue",
-    "QueueNotFoundError",
-    "RemoteError",
-    "RequestError",
-    "RequestEvent",
-    "ResourceMgrDelegate",
-    "RetryEvent",
-    "RunState",
-    "SandboxError",
-    "SubmissionError",
-    "Task",
-    "TaskAttempt",
-    "TaskAttemptID",
-    "TaskCompletionEvent",
-    "TaskID",
-    "TaskNotFoundError",
-    "TaskReport",
-    "TaskState",
-    "TaskStatusFilter",
-    "TaskType",
-    "UnreachableError",
-    "UnsupportedError",
-    "escape_glob",
-    "run_jobs",
-]
+if TYPE_CHECKING:
+    from aioyarnmr._public import *  # noqa: F403
+else:
+    # Loaded on first use, so that `aioyarnmr --help` and the pytest plugin do not pay for it.
+    def __getattr__(name: str) -> object:
+        public = import_module("aioyarnmr._public")
+        if name != "__all__" and name not in public.__all__:
+            raise AttributeError(f"module 'aioyarnmr' has no attribute {name!r}")
+        return getattr(public, name)
+
+    def __dir__() -> list[str]:
+        return __getattr__("__all__")

@@ -1,0 +1,141 @@
+"""The names that `aioyarnmr` exports."""
+
+from aioyarnmr.client.cluster import Cluster
+from aioyarnmr.client.jar_job import JarJob
+from aioyarnmr.client.job import Job
+from aioyarnmr.client.orchestration import Outcome, run_jobs
+from aioyarnmr.conf import Configuration
+from aioyarnmr.errors import (
+    AioYarnMRError,
+    AuthenticationError,
+    ClusterClosedError,
+    ConfigurationError,
+    FileSystemError,
+    InvalidPathError,
+    JobDefinitionError,
+    JobFailedError,
+    JobKilledError,
+    JobNotFoundError,
+    JobStateError,
+    LimitError,
+    LogNotFoundError,
+    MissingToolError,
+    OutputFormatError,
+    PathExistsError,
+    PathIsDirectoryError,
+    PathNotDirectoryError,
+    PathNotFoundError,
+    PathPermissionError,
+    QueueNotFoundError,
+    RemoteError,
+    RequestError,
+    SandboxError,
+    SubmissionError,
+    TaskNotFoundError,
+    UnreachableError,
+    UnsupportedError,
+)
+from aioyarnmr.hdfs import FileReader, FileSystem, escape_glob
+from aioyarnmr.http.connections import RequestEvent, RetryEvent
+from aioyarnmr.models.applications import (
+    Application,
+    ApplicationAttempt,
+    ApplicationState,
+    ApplicationSubmission,
+    Container,
+    LocalResource,
+)
+from aioyarnmr.models.cluster import ClusterInfo, ClusterMetrics, Node, Queue
+from aioyarnmr.models.counters import CounterGroup, Counters
+from aioyarnmr.models.diagnosis import Cause, Diagnosis
+from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
+from aioyarnmr.models.ids import JobID, TaskAttemptID, TaskID, TaskType
+from aioyarnmr.models.roles import Command, JavaClass
+from aioyarnmr.models.status import JobPriority, JobState, JobStatus, RunState
+from aioyarnmr.models.tasks import (
+    LogFile,
+    TaskAttempt,
+    TaskCompletionEvent,
+    TaskReport,
+    TaskState,
+    TaskStatusFilter,
+)
+from aioyarnmr.python import Task
+from aioyarnmr.yarn.resource_manager import ResourceMgrDelegate
+
+__all__ = [
+    "AioYarnMRError",
+    "Application",
+    "ApplicationAttempt",
+    "ApplicationState",
+    "ApplicationSubmission",
+    "AuthenticationError",
+    "BlockLocation",
+    "Cause",
+    "Cluster",
+    "ClusterClosedError",
+    "ClusterInfo",
+    "ClusterMetrics",
+    "Command",
+    "Configuration",
+    "ConfigurationError",
+    "Container",
+    "ContentSummary",
+    "CounterGroup",
+    "Counters",
+    "Diagnosis",
+    "FileReader",
+    "FileStatus",
+    "FileSystem",
+    "FileSystemError",
+    "InvalidPathError",
+    "JarJob",
+    "JavaClass",
+    "Job",
+    "JobDefinitionError",
+    "JobFailedError",
+    "JobID",
+    "JobKilledError",
+    "JobNotFoundError",
+    "JobPriority",
+    "JobState",
+    "JobStateError",
+    "JobStatus",
+    "LimitError",
+    "LocalResource",
+    "LogFile",
+    "LogNotFoundError",
+    "MissingToolError",
+    "Node",
+    "Outcome",
+    "OutputFormatError",
+    "PathExistsError",
+    "PathIsDirectoryError",
+    "PathNotDirectoryError",
+    "PathNotFoundError",
+    "PathPermissionError",
+    "Queue",
+    "QueueNotFoundError",
+    "RemoteError",
+    "RequestError",
+    "RequestEvent",
+    "ResourceMgrDelegate",
+    "RetryEvent",
+    "RunState",
+    "SandboxError",
+    "SubmissionError",
+    "Task",
+    "TaskAttempt",
+    "TaskAttemptID",
+    "TaskCompletionEvent",
+    "TaskID",
+    "TaskNotFoundError",
+    "TaskReport",
+    "TaskState",
+    "TaskStatusFilter",
+    "TaskType",
+    "UnreachableError",
+    "UnsupportedError",
+    "escape_glob",
+    "run_jobs",
+]
