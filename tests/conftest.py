@@ -10,6 +10,7 @@ from blockbuster import blockbuster_ctx
 from hypothesis import HealthCheck, settings
 
 from tests.support.jobs import Workspace
+from tests.support.sandboxes import QUICK_CONTAINERS
 
 settings.register_profile(
     "repeatable",
@@ -23,10 +24,19 @@ settings.load_profile("repeatable")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "hadoop: needs Java, and Maven or Hadoop's cached jars")
+    config.addinivalue_line("markers", "exhaustive: too slow for every change; needs --exhaustive")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true", help="also run the slowest tests")
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--exhaustive"):
+        slowest = [item for item in items if item.get_closest_marker("exhaustive")]
+        config.hook.pytest_deselected(items=slowest)
+        items[:] = [item for item in items if item not in slowest]
     for item in items:
         if any(name.endswith("sandbox") for name in item.fixturenames):
             item.add_marker("hadoop")
@@ -40,6 +50,11 @@ def pytest_runtest_makereport(item):
         report.outcome = "failed"
         report.longrepr = f"REQUIRE_HADOOP=1 allows no skip. {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(scope="session")
+def sandbox_options():
+    return {"conf": QUICK_CONTAINERS}
 
 
 @pytest.fixture(autouse=True)

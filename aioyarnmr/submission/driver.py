@@ -132,10 +132,10 @@ def _ship_files(driver: JarDefinition, conf: Configuration, shipped: list[CacheI
 
     args = [str(arg) for arg in driver.args]
     for index, arg in enumerate(args):
-        option = _GENERIC_OPTION.fullmatch(args[index - 1]) if index else None
+        flag = _GENERIC_OPTION.fullmatch(args[index - 1]) if index else None
         locations = arg.split(",")
-        if option and all(map(_can_ship, locations)):
-            args[index] = ",".join(each for given in locations for each in ship(given, option[1]))
+        if flag and all(map(_can_ship, locations)):
+            args[index] = ",".join(each for given in locations for each in ship(given, flag[1]))
         elif re.match(rf"(-D)?{re.escape(_TAGS)}=", arg):
             args[index] = f"{arg},{_PARENT_TAG}"  # or its jobs could not be found, nor killed
     return args

@@ -111,8 +111,12 @@ def _yarn(plan: Plan) -> Values:
     }
     queues = {
         "maximum-am-resource-percent": 0.7,
-        "root.queues": "default,parked",
-        "root.default.capacity": 100,
+        "root.queues": "default,parked,narrow",
+        "root.default.capacity": 99,
+        "root.default.user-limit-factor": 2,
+        "root.narrow.capacity": 1,
+        "root.narrow.user-limit-factor": 100,
+        "root.narrow.maximum-am-resource-percent": 0.001,  # YARN still lets one job run
         "root.parked.capacity": 0,
         "root.parked.maximum-capacity": 0,
         "root.parked.maximum-applications": 10_000,

@@ -46,6 +46,8 @@ async def test_jobs_are_filtered_and_newest_first(workspace, sandbox):
         assert await names(queue="default") == await names(user=sandbox.other_user) == ""
         assert await names(started_after=jobs[2].start_time - timedelta(milliseconds=1)) == "c"
         assert await names(started_before=datetime(2001, 1, 1, tzinfo=UTC)) == ""
+        statuses = await client.get_all_job_statuses(tags=[workspace.tag])
+        assert [status.state for status in statuses] == ["PREP", "PREP", "KILLED"]
         with pytest.raises(ConfigurationError, match="PREP, RUNNING"):
             await names(states=["DONE"])
 
@@ -103,7 +105,7 @@ async def test_a_rejected_job_is_told_the_queues_that_exist(workspace):
 
 
 async def test_queues_nodes_and_totals(cluster):
-    paths = {"root.default", "root.parked"}
+    paths = {"root.default", "root.parked", "root.narrow"}
     assert {queue.path for queue in await cluster.get_queues()} == paths
     assert {queue.path for queue in await cluster.get_root_queues()} == paths
     assert {queue.path for queue in await cluster.get_child_queues("root")} == paths

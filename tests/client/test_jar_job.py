@@ -79,7 +79,7 @@ async def test_a_driver_gets_its_arguments_and_its_exception_comes_back(
     assert (await job.get_stdout(), await job.get_exit_code()) == ("", None)
     followed = b"".join([chunk async for chunk in job.follow_stdout()])
 
-    with pytest.raises(JobFailedError, match="code 1: .*IllegalStateException: the driver gave up"):
+    with pytest.raises(JobFailedError, match=r"code 1: .*IllegalStateException: the driver gave"):
         await job.run()
     lines = [sandbox.user, "123", "shipped", *(f"[{arg}]" for arg in ["first", *AWKWARD])]
     assert followed.decode() == await job.get_stdout() == "\n".join(lines) + "\n"
