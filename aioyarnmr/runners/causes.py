@@ -21,7 +21,7 @@ _CLASSPATH_ADVICE = (
 )
 # What the JVM itself writes to stderr, which in uber mode is the task's too.
 _JVM_CHATTER = re.compile(
-    r"log4j:WARN |SLF4J[:(]|Picked up \w+_OPTIONS"
+    r"log4j:WARN |SLF4J[:(]|(?:NOTE: )?Picked up \w+_OPTIONS"
     r"|\w{3} \d\d?, \d{4} [\d:]+\s[AP]M (?:com\.sun|com\.google|org\.glassfish|javax?)\."
     r"|(?:INFO|WARNING): .*(?:org\.apache\.hadoop|[Jj]ersey|reflective access|illegal.access|WADL)"
 )

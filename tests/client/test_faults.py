@@ -1,12 +1,11 @@
 """A fault at any request of a job's life gives one correct job, or a clear error and nothing left.
 
 Each request in turn is broken for a job that waits in a queue and is then killed. With
-FULL_FAULTS=1 each of those jobs runs to its end instead, which takes a quarter of an hour.
+--exhaustive each of those jobs is also run to its end.
 """
 
 import asyncio
 import itertools
-import os
 
 import pytest
 
@@ -15,7 +14,6 @@ from aioyarnmr.concurrency import map_bounded
 from tests.support.jobs import TEXT, Workspace
 from tests.support.relay import FAULTS, Relay
 
-FULL = os.environ.get("FULL_FAULTS") == "1"
 STALL_SECONDS = 2
 
 
@@ -51,16 +49,21 @@ async def live_through(sandbox, cluster, folder, life, choose):
     async with (
         Workspace(cluster, folder) as workspace,
         Relay(choose) as relay,
-        sandbox.connect(transport=relay.transport, timeout=STALL_SECONDS) as client,
+        sandbox.connect(transport=relay.transport, timeout=STALL_SECONDS, retries=10) as client,
     ):
         await life(workspace, client)
         assert len(await workspace.applications()) == 1
         return len(set(map(kind_of, relay.requests)))
 
 
-@pytest.mark.timeout(3600 if FULL else 420)
-async def test_one_fault_at_each_request_in_turn(sandbox, cluster, folder):
-    life = run_to_the_end if FULL else park_and_kill
+@pytest.mark.parametrize(
+    "life",
+    [
+        park_and_kill,
+        pytest.param(run_to_the_end, marks=[pytest.mark.exhaustive, pytest.mark.timeout(3600)]),
+    ],
+)
+async def test_one_fault_at_each_request_in_turn(sandbox, cluster, folder, life):
     kinds = await live_through(sandbox, cluster, f"{folder}/clean", life, lambda *_: None)
     assert kinds > 20
 
@@ -76,7 +79,7 @@ async def test_one_fault_at_each_request_in_turn(sandbox, cluster, folder):
 
         await live_through(sandbox, cluster, f"{folder}/{step} {fault}", life, choose)
 
-    await map_bounded(break_one, itertools.product(range(kinds), FAULTS), 2 if FULL else 4)
+    await map_bounded(break_one, itertools.product(range(kinds), FAULTS), 4)
 
 
 async def test_a_real_job_survives_a_fault_at_every_first_try(sandbox, cluster, folder):

@@ -175,7 +175,7 @@ def test_a_running_job_shows_its_attempts_counters_and_logs(lives):
     assert seen.job.tracking_url.endswith(f"/proxy/{seen.job.id.application_id}/")
     assert seen.job.job_file.endswith(f"/.staging/{seen.job.id}/job.xml")
     assert seen.counters["123"]["true"] == 7
-    assert seen.early_tail == "started\n"
+    assert seen.early_tail.splitlines()[1:] == ["started"]  # after the JVM's note on its options
     assert {"stderr", "stdout", "syslog"} <= {log.name for log in seen.master_logs}
     assert seen.second.container_id in [container.id for container in seen.containers]
     assert seen.priority is JobPriority.HIGH
@@ -217,7 +217,7 @@ async def test_a_log_is_the_same_followed_and_aggregated(lives, cluster):
     seen = lives["SUCCEEDED"]
     job, log = seen.job, ("stderr", seen.second.id)
     written = b"started\n" + b"".join(b"%d\n" % number for number in range(1, 20001))
-    assert seen.followed.startswith(written)
+    assert seen.followed.partition(b"\n")[2].startswith(written)
 
     async def is_aggregated():
         app = await cluster.resource_manager.get_application(job.id.application_id)

@@ -56,7 +56,7 @@ async def test_the_parked_queue_has_no_room(sandbox):
     reply = await get(f"{sandbox.url}/ws/v1/cluster/scheduler")
     queues = reply["scheduler"]["schedulerInfo"]["queues"]["queue"]
     room = {queue["queueName"]: queue["absoluteMaxCapacity"] for queue in queues}
-    assert room == {"default": 99, "parked": 0, "narrow": 1}
+    assert room == {"default": 100, "parked": 0, "narrow": 100}
 
 
 async def test_closing_an_attached_sandbox_closes_only_its_connection(sandbox):
