@@ -19,10 +19,11 @@ from aioyarnmr.yarn.resource_manager import ResourceMgrDelegate
 class Backend:
     """All that belongs to one identity. Making one does no I/O."""
 
-    def __init__(self, site: Site, session: Session, poll_pace: Pace) -> None:
+    def __init__(self, site: Site, session: Session, poll_pace: Pace, watch_pace: Pace) -> None:
         self.session = session
         self._site = site
         self._poll_pace = poll_pace
+        self._watch_pace = watch_pace
         self._rollbacks = session.connections.rollbacks
         self._runner: ClientProtocol | None = None
         self._settings = Shared(self._discover, keep=True)
@@ -59,7 +60,7 @@ class Backend:
         conf = settings.conf
         self._runner = await self._make_runner(conf)
         submitter = JobSubmitter(self.fs, self._runner, self._rollbacks, conf, settings.withheld)
-        return JobTracker(self._runner, submitter, self._rollbacks, conf)
+        return JobTracker(self._runner, submitter, self._rollbacks, conf, self._watch_pace)
 
     async def _make_runner(self, conf: Configuration) -> ClientProtocol:
         if await self._site.is_local():

@@ -150,5 +150,5 @@ class Cluster(ClusterQueries):
 
     def _backend_for(self, session: Session) -> Backend:
         return self._backends.setdefault(
-            session.user, Backend(self._site, session, self._poll_pace)
+            session.user, Backend(self._site, session, self._poll_pace, self._watch_pace)
         )

@@ -3,20 +3,16 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
-from weakref import WeakKeyDictionary
 
 from aioyarnmr.client.handle_status import StatusQueries
-from aioyarnmr.client.tracker import TrackedJob
 from aioyarnmr.errors import JobDefinitionError, TaskNotFoundError
 from aioyarnmr.models.counters import Counters
 from aioyarnmr.models.ids import TaskAttemptID, TaskType
-from aioyarnmr.models.tasks import LogFile, TaskAttempt, TaskCompletionEvent, TaskReport
+from aioyarnmr.models.tasks import LogFile, LogText, TaskAttempt, TaskCompletionEvent, TaskReport
 from aioyarnmr.runners.logs import follow_log, read_tail
-from aioyarnmr.runners.tasks import CompletionEvents, get_task_reports
+from aioyarnmr.runners.tasks import get_task_reports
 
 TAIL_BYTES = 16 * 1024
-
-_events: WeakKeyDictionary[TrackedJob, CompletionEvents] = WeakKeyDictionary()
 
 
 class TaskQueries(StatusQueries):
@@ -54,8 +50,7 @@ class TaskQueries(StatusQueries):
         """Up to `count` endings of attempts, from number `start` on. A number never changes."""
         if start < 0 or count < 0:
             raise JobDefinitionError(f"start and count cannot be negative: {start}, {count}.")
-        events = _events.setdefault(self._submitted, CompletionEvents(self._reports))
-        return await events.get(await self.get_status(), start, count)
+        return await self._submitted.events.get(await self.get_status(), start, count)
 
     async def list_logs(self, attempt: str | None = None) -> list[LogFile]:
         """The logs of an attempt, or by default of the ApplicationMaster."""
@@ -63,9 +58,10 @@ class TaskQueries(StatusQueries):
 
     async def tail_log(
         self, name: str = "stderr", attempt: str | None = None, *, size: int = TAIL_BYTES
-    ) -> str:
+    ) -> LogText:
         """The last `size` bytes of a log, as text. The other arguments are those of `open_log`."""
-        return await read_tail(self._reports, self._job_id, self._log_writer(attempt), name, size)
+        writer = self._log_writer(attempt)
+        return LogText(await read_tail(self._reports, self._job_id, writer, name, size))
 
     @asynccontextmanager
     async def open_log(

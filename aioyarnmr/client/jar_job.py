@@ -34,12 +34,11 @@ class JarJob(JarDefinition, Job):
         super().__post_init__()
         self._no_room: Diagnosis | None = None
 
-    async def wait_for_completion(self, verbose: bool = False) -> bool:
-        """As for a `Job`. A launcher that leaves no room for its own child is killed."""
-        await self._submit_if_need_be()
+    async def _wait(self, verbose: bool, *, explains: bool) -> JobStatus:
+        """A launcher that leaves no room for its own child is killed."""
         guard = spawn(self._kill_if_deadlocked())
         try:
-            return await super().wait_for_completion(verbose)
+            return await super()._wait(verbose, explains=explains)
         finally:
             guard.cancel()
             await outlast([guard])

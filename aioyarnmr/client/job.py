@@ -7,13 +7,13 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+from aioyarnmr.client.display.job_monitor import JobMonitor, task_filter
 from aioyarnmr.client.monitoring import JobMonitoring
 from aioyarnmr.client.results import read_pairs
 from aioyarnmr.client.tracker import TrackedJob
+from aioyarnmr.client.watching import progress_interval
 from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import (
-    JobStateError,
-)
+from aioyarnmr.errors import JobStateError
 from aioyarnmr.models.definition import JobDefinition
 from aioyarnmr.models.setting import Setting
 from aioyarnmr.models.status import JobStatus
@@ -50,9 +50,7 @@ class Job(JobDefinition, JobMonitoring):
         Cancelling the wait leaves the job running. With `verbose`, progress is shown.
         """
         await self._submit_if_need_be()
-        if verbose:
-            return await self.monitor_and_print_job()
-        return (await self._submitted.wait()).is_successful
+        return (await self._wait(verbose, explains=True)).is_successful
 
     async def run(self, verbose: bool = False) -> JobStatus:
         """Submit and wait, owning the job: cancelling this kills it.
@@ -67,7 +65,7 @@ class Job(JobDefinition, JobMonitoring):
         async with self._submitted.tracker.rollbacks.on_failure(
             f"kill {self.id}", self.kill_job, asyncio.CancelledError if is_ours else ()
         ):
-            await self.wait_for_completion(verbose)
+            await self._wait(verbose, explains=False)
         return await self._successful_status()
 
     async def results(self) -> AsyncIterator[tuple[Any, Any]]:
@@ -113,6 +111,9 @@ class Job(JobDefinition, JobMonitoring):
         state = f"{self.id} {self._tracked.status.state}" if self._tracked else self.state
         return f"<{type(self).__name__} {self.name!r} {state}>"
 
+    def _repr_html_(self) -> str | None:
+        return self._tracked.status._repr_html_() if self._tracked else None
+
     @classmethod
     def _attach(cls, cluster: "Cluster", tracked: TrackedJob) -> Self:
         """A handle on a job that exists."""
@@ -126,6 +127,8 @@ class Job(JobDefinition, JobMonitoring):
             if self._tracked:
                 return False
             defined, cluster = self.conf.copy(), self._connection()
+            for check in task_filter, progress_interval:  # before there is a job to leave running
+                check(defined)
             self._lock()
             try:
                 cluster._connections.check_open()
@@ -136,6 +139,11 @@ class Job(JobDefinition, JobMonitoring):
             self._defined_conf = defined
             self._become(tracked)
             return True
+
+    async def _wait(self, verbose: bool, *, explains: bool) -> JobStatus:
+        if verbose:
+            return await JobMonitor(self, explains=explains).run()
+        return await self._submitted.wait()
 
     def _become(self, tracked: TrackedJob) -> None:
         self._tracked = tracked

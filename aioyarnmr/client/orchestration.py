@@ -1,9 +1,11 @@
 """Running many jobs, a few at a time."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Iterable, Sized
+from contextlib import nullcontext
 from dataclasses import dataclass
 
+from aioyarnmr.client.display.batch_monitor import BatchMonitor
 from aioyarnmr.client.job import Job
 from aioyarnmr.concurrency import gather, outlast, spawn
 from aioyarnmr.errors import AioYarnMRError, ClusterClosedError
@@ -23,7 +25,7 @@ class Outcome:
 
 
 async def run_jobs(
-    jobs: Iterable[Job], *, limit: int = 8, stop_on_failure: bool = False
+    jobs: Iterable[Job], *, limit: int = 8, stop_on_failure: bool = False, verbose: bool = False
 ) -> AsyncGenerator[Outcome, None]:
     """Run each job as `Job.run` does, and yield its outcome as it ends.
 
@@ -34,16 +36,19 @@ async def run_jobs(
         limit: How many may be active at once.
         stop_on_failure: Whether the first failure stops the rest, and is raised. Otherwise it is
             yielded, and the rest go on.
+        verbose: Whether one display shows them all.
     """
     if limit < 1:
         raise ValueError(f"limit must be at least 1, not {limit}.")
     waiting = iter(jobs)
+    monitor = BatchMonitor(len(jobs) if isinstance(jobs, Sized) else None) if verbose else None
     outcomes: asyncio.Queue[Outcome | None] = asyncio.Queue()
 
     async def work() -> None:
         for job in waiting:
             try:
-                await job.run()
+                with monitor.running(job) if monitor else nullcontext():
+                    await job.run()
             except AioYarnMRError as error:
                 if stop_on_failure or isinstance(error, ClusterClosedError):
                     raise
@@ -52,13 +57,12 @@ async def run_jobs(
                 outcomes.put_nowait(Outcome(job))
 
     async def run_all() -> None:
-        try:
+        async with monitor.showing() if monitor else nullcontext():
             await gather(*(work() for _ in range(limit)))
-        finally:
-            outcomes.put_nowait(None)
 
     # A task of their own keeps the jobs going while the caller is busy with an outcome.
     workers = spawn(run_all())
+    workers.add_done_callback(lambda _: outcomes.put_nowait(None))
     try:
         while outcome := await outcomes.get():
             yield outcome

@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections import OrderedDict
-from functools import partial
+from functools import cached_property, partial
 from weakref import WeakValueDictionary
 
-from aioyarnmr.concurrency import Rollbacks, Shared, gather
+from aioyarnmr.client.watching import Watching
+from aioyarnmr.concurrency import Pace, Rollbacks, Shared, gather
 from aioyarnmr.conf import Configuration
 from aioyarnmr.models.definition import JobDefinition
 from aioyarnmr.models.ids import JobID
@@ -14,6 +15,7 @@ from aioyarnmr.models.jar_definition import LAUNCHER_TAG, child_tag
 from aioyarnmr.models.queries import JobFilter
 from aioyarnmr.models.status import JobStatus, RunState
 from aioyarnmr.runners.protocol import ClientProtocol
+from aioyarnmr.runners.tasks import CompletionEvents
 from aioyarnmr.submission.staged_job import StagedJob
 from aioyarnmr.submission.staging import staging_root
 from aioyarnmr.submission.submitter import JobSubmitter
@@ -30,11 +32,13 @@ class JobTracker:
         submitter: JobSubmitter,
         rollbacks: Rollbacks,
         site: Configuration,
+        watch_pace: Pace,
     ) -> None:
         self.runner = runner
         self.submitter = submitter
         self.rollbacks = rollbacks
         self.site = site
+        self.watching = Watching(runner, watch_pace)
         self.running_jobs = 0
         self._jobs: WeakValueDictionary[JobID, TrackedJob] = WeakValueDictionary()
         self._recent: OrderedDict[JobID, TrackedJob] = OrderedDict()
@@ -77,6 +81,16 @@ class TrackedJob:
         self._staged: StagedJob | None = None
         self._settling = asyncio.Lock()
         self._refresh = Shared(self._fetch)
+
+    @property
+    def settings(self) -> Configuration:
+        """The job's configuration if it is at hand, else the cluster's."""
+        return self.conf or self.tracker.site
+
+    @cached_property
+    def events(self) -> CompletionEvents:
+        """Its ended attempts, which all handles number alike."""
+        return CompletionEvents(self.tracker.runner.reports)
 
     def record(self, status: JobStatus) -> None:
         """Take in a fresh status. A slow reply cannot undo an ending."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from aioyarnmr.models.counter_names import counter_display_name, group_display_name
+from aioyarnmr.models.markup import counters_html
 from aioyarnmr.models.text import printable
 
 
@@ -80,6 +81,9 @@ class Counters(Mapping[str, CounterGroup]):
 
     def __repr__(self) -> str:
         return f"Counters({self._groups!r})"
+
+    def _repr_html_(self) -> str:
+        return counters_html(self)
 
     def __str__(self) -> str:
         lines = [f"Counters: {sum(map(len, self.values()))}"]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from aioyarnmr.models.ids import TaskAttemptID
+from aioyarnmr.models.markup import diagnosis_html
 from aioyarnmr.models.text import printable
 
 
@@ -51,6 +52,9 @@ class Diagnosis:
     attempt: TaskAttemptID | None = None
     input_file: str | None = None
     exit_code: int | None = None
+
+    def _repr_html_(self) -> str:
+        return diagnosis_html(self)
 
     def __str__(self) -> str:
         reading = f", reading {self.input_file}" if self.input_file else ""

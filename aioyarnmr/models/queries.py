@@ -44,6 +44,7 @@ class JobDetails:
     reduce_progress: float = 0.0
     history_url: str = ""
     ended_attempts: int | None = None
+    failed_attempts: int | None = None
 
 
 def is_same_queue(one: str, other: str) -> bool:

@@ -6,6 +6,7 @@ from enum import IntEnum, StrEnum
 
 from aioyarnmr.errors import JobDefinitionError
 from aioyarnmr.models.ids import JobID
+from aioyarnmr.models.markup import status_html
 
 
 class JobState(StrEnum):
@@ -105,3 +106,6 @@ class JobStatus:
     def cleanup_progress(self) -> float:
         """0 until the job ends, then 1."""
         return float(self.is_complete)
+
+    def _repr_html_(self) -> str:
+        return status_html(self)

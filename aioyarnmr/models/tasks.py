@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from aioyarnmr.models.counters import Counters
 from aioyarnmr.models.ids import TaskAttemptID, TaskID
+from aioyarnmr.models.markup import log_html
 
 
 class TaskState(StrEnum):
@@ -119,3 +120,10 @@ class LogFile:
 
     name: str
     size: int
+
+
+class LogText(str):
+    """Part of a log. It is a `str`, which a notebook shows as lines."""
+
+    def _repr_html_(self) -> str | None:
+        return log_html(self) or None

@@ -11,3 +11,14 @@ def printable(text: str) -> str:
     """`text` without colours, and with whatever else a terminal would obey spelt out."""
     plain = _COLOUR.sub("", text.replace("\r\n", "\n"))
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], plain)
+
+
+def one_line(text: str, width: int) -> str:
+    """`text` as one printable line of at most `width` characters."""
+    line = " ".join(printable(text).split())
+    return line if len(line) <= width else f"{line[: width - 3]}..."
+
+
+def percent(progress: float) -> int:
+    """A fraction as Java prints it: halves round up."""
+    return int(progress * 100 + 0.5)

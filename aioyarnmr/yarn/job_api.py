@@ -35,6 +35,7 @@ class JobInfo:
 
     status: JobStatus
     ended_attempts: int | None = None
+    failed_attempts: int | None = None
 
 
 class JobApi(ABC):
@@ -64,12 +65,11 @@ class JobApi(ABC):
                 failure_info=as_text(job.get("diagnostics")).strip(),
                 is_uber=job.get("uberized") is True,
             )
-            ended = sum(
-                job.get(f"{outcome}{phase}Attempts", 0)
+            ended = {
+                outcome: sum(job.get(f"{outcome}{phase}Attempts", 0) for phase in ("Map", "Reduce"))
                 for outcome in ("successful", "failed", "killed")
-                for phase in ("Map", "Reduce")
-            )
-            return JobInfo(status, ended)
+            }
+            return JobInfo(status, sum(ended.values()), ended["failed"])
 
     async def get_conf(self) -> Configuration:
         """The job's configuration."""

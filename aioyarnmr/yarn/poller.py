@@ -35,12 +35,13 @@ class Poller:
     """Asks the ResourceManager which applications have ended since it last asked.
 
     It starts with the first waiter and stops after the last. `pace` spaces its requests, and is
-    shared by all the identities of a `Cluster`.
+    shared by all the identities of a `Cluster`. `interval` spaces them further.
     """
 
-    def __init__(self, resource_manager: ResourceMgrDelegate, pace: Pace) -> None:
+    def __init__(self, resource_manager: ResourceMgrDelegate, pace: Pace, interval: float) -> None:
         self._resource_manager = resource_manager
         self._pace = pace
+        self._interval = interval
         self._awaited: dict[str, _Awaited] = {}
         self._missing: set[str] = set()
         self._census_due = 0.0
@@ -98,6 +99,7 @@ class Poller:
         if time.monotonic() >= self._census_due:
             await self._take_census()
         await self._collect_endings()
+        self._pace.hold(self._interval)
         self._missing &= self._awaited.keys()
         if self._missing:
             await self._ask_singly(self._missing.pop())

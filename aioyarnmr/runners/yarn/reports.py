@@ -141,6 +141,7 @@ class YarnReports:
             reduce_progress=info.status.reduce_progress,
             history_url=await self._history_page(job_id) if has_history else "",
             ended_attempts=info.ended_attempts,
+            failed_attempts=info.failed_attempts,
         )
 
     async def get_counters(self, job_id: JobID) -> Counters:

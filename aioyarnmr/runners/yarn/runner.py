@@ -37,7 +37,8 @@ class YarnRunner:
         self.reports = YarnReports(servers)
         self._servers = servers
         self._resource_manager = servers.resource_manager
-        self._poller = Poller(servers.resource_manager, poll_pace)
+        interval = servers.conf.get_int("mapreduce.client.completion.pollinterval", 0) / 1000
+        self._poller = Poller(servers.resource_manager, poll_pace, interval)
 
     async def get_user(self) -> str:
         return self._servers.session.user
