@@ -23,6 +23,8 @@ _SCRIPT = Path(__file__).with_name("driver.sh")
 _TAGS = "mapreduce.job.tags"
 _PARENT_TAG = child_tag("${env.mapreduce_job_id}")
 _GENERIC_OPTION = re.compile(r"--?(files|archives|libjars|conf)")
+# Java's client decodes a cache file's URI, and then parses it again.
+_NOT_IN_A_URI = re.compile(r'[\s"<>\\^`{|}\[\]%?]')
 _DRIVERS_OWN = ("inputs", "output", "overwrite", "mapper", "combiner", "reducer")
 # What the launcher has in common with the jobs that its driver starts.
 _SHARED = re.compile(
@@ -117,6 +119,11 @@ def _ship_files(driver: JarDefinition, conf: Configuration, shipped: list[CacheI
         if option == "libjars" and item.link == "*" and not item.is_remote:
             jars = sorted(Path(item.source).parent.glob("*.jar"))
             return [each for jar in jars for each in ship(str(jar), option)]
+        if option != "conf" and (illegal := _NOT_IN_A_URI.search(item.staged_name + item.link)):
+            raise JobDefinitionError(
+                f"Java's client cannot send {location} to a job, because of the {illegal[0]!r} in "
+                "its name. Rename it."
+            )
         if option == "libjars" or not item.is_remote:  # jars are on the driver's classpath too
             shipped.append(CacheItem(item.source, item.staged_name))
         if item.is_remote:
@@ -133,8 +140,8 @@ def _ship_files(driver: JarDefinition, conf: Configuration, shipped: list[CacheI
     args = [str(arg) for arg in driver.args]
     for index, arg in enumerate(args):
         flag = _GENERIC_OPTION.fullmatch(args[index - 1]) if index else None
-        locations = arg.split(",")
-        if flag and all(map(_can_ship, locations)):
+        locations = list(filter(None, arg.split(",")))
+        if flag and any(map(_can_ship, locations)):
             args[index] = ",".join(each for given in locations for each in ship(given, flag[1]))
         elif re.match(rf"(-D)?{re.escape(_TAGS)}=", arg):
             args[index] = f"{arg},{_PARENT_TAG}"  # or its jobs could not be found, nor killed
@@ -142,7 +149,7 @@ def _ship_files(driver: JarDefinition, conf: Configuration, shipped: list[CacheI
 
 
 def _can_ship(location: str) -> bool:
-    """A word after `-files` that names no file here is left for the driver to judge."""
+    """A list after `-files` that names no file here is left for the driver to judge."""
     item = CacheItem.parse(location)
     path = Path(item.source.removeprefix("file:").removesuffix("*"))
-    return item.is_remote or (bool(location) and path.exists())
+    return item.is_remote or path.exists()

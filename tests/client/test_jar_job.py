@@ -67,7 +67,7 @@ async def test_a_driver_gets_its_arguments_and_its_exception_comes_back(
     sandbox, cluster, driver_jar
 ):
     options = ["-Dfrom.flag=2", "-conf", driver_jar.with_name("more.xml")]
-    options += ["-files", driver_jar.with_name("side file")]
+    options += ["-files", f"{driver_jar.with_name('side file')}#side"]
     job = JarJob(
         cluster,
         jar=driver_jar,
@@ -135,6 +135,8 @@ async def test_a_queue_with_no_room_for_a_child_is_named(sandbox, workspace, mon
     ("settings", "kind", "words"),
     [
         ({"jar": None}, JobDefinitionError, "needs jar"),
+        ({"files": ["side file"]}, JobDefinitionError, "because of the ' '"),
+        ({"args": ["-archives", "hdfs:///a b.zip"]}, JobDefinitionError, "because of the ' '"),
         ({"output": "out"}, JobDefinitionError, "no `output`"),
         ({"conf": {"hadoop.security.authentication": "kerberos"}}, UnsupportedError, "history"),
         ({"conf": {"mapreduce.jobhistory.address": " "}}, UnsupportedError, "history"),
