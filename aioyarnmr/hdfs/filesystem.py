@@ -120,6 +120,10 @@ class FileSystem:
         if not await storage.delete(path, recursive=recursive) and not missing_ok:
             raise path_error(PathNotFoundError, path)
 
+    async def has_trash(self) -> bool:
+        """Whether the NameNode, or else the client's settings, set `fs.trash.interval`."""
+        return await (await self._connect()).has_trash()
+
     async def move_to_trash(self, path: StrPath) -> str:
         """Move a file or folder to the user's trash on HDFS, and return its path there."""
         storage, path = await self._locate(path)

@@ -133,6 +133,9 @@ class LocalStorage:
             folders += status.is_dir
         return ContentSummary(length, files, folders, space_consumed=length)
 
+    async def has_trash(self) -> bool:
+        return False
+
     async def get_trash_root(self, path: str) -> str:
         raise UnsupportedError(f"The local disk has no trash for {path}. Delete it instead.")
 

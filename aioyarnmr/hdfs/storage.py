@@ -84,6 +84,9 @@ class Storage(Protocol):
     async def content_summary(self, path: str) -> ContentSummary:
         """Totals for a path and all below it."""
 
+    async def has_trash(self) -> bool:
+        """Whether a trash is kept, and emptied in time."""
+
     async def get_trash_root(self, path: str) -> str:
         """The trash that `path` would go to."""
 

@@ -145,6 +145,12 @@ class WebHdfs:
             space_quota=fields["spaceQuota"] if fields["spaceQuota"] >= 0 else None,
         )
 
+    async def has_trash(self) -> bool:
+        server = await self._get_if_known("GETSERVERDEFAULTS", "/", "FsServerDefaults")
+        if server and server.get("trashInterval"):
+            return True
+        return (await self._get_conf()).get_float("fs.trash.interval", 0) > 0
+
     async def get_trash_root(self, path: str) -> str:
         return str(await self._operations.get("GETTRASHROOT", path, "Path"))
 
