@@ -44,7 +44,7 @@ def set_commands(conf: Configuration, commands: Mapping[str, str], env: Mapping[
         conf.setdefault(
             f"stream.{phase}.output.reader.class", f"{_STREAMING}.io.{reader}OutputReader"
         )
-        for scope in scopes if phase in commands else ():
+        for scope in scopes if phase in commands or f"stream.{phase}.output" in conf else ():
             conf.setdefault(f"mapreduce.{scope}.output.key.class", f"org.apache.hadoop.{key_class}")
             conf.setdefault(
                 f"mapreduce.{scope}.output.value.class", f"org.apache.hadoop.{value_class}"
@@ -61,7 +61,9 @@ def _stream_processor(command: str, env: Mapping[str, str]) -> str:
     """`command` in a form that survives Streaming, which splits at spaces and has no escapes."""
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in env.items())
     # Shipped scripts are found by name. Input that is left unread would fail the task.
-    script = f'{exports}PATH="$PWD:$PATH"\n(eval {shlex.quote(command)}) && cat >/dev/null'
+    script = (
+        f'{exports}PATH="$PWD:$PATH"\n(eval {shlex.quote(command)}) && command -p cat >/dev/null'
+    )
     # Java would also garble all but ASCII, on a node whose locale is not UTF-8.
     raw = script.encode(errors="surrogateescape")
     escaped = re.sub(rb"['\\\x80-\xff]", lambda byte: b"\\0%03o" % ord(byte[0]), raw).decode()

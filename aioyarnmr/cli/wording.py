@@ -1,0 +1,65 @@
+"""The library's advice, which names Python's keywords, put in terms of the command's flags."""
+
+import re
+from dataclasses import fields, replace
+
+from aioyarnmr.models.definition import JobDefinition
+from aioyarnmr.models.diagnosis import Diagnosis
+from aioyarnmr.models.setting import Setting
+
+_PHRASES = {
+    'Cluster("http://<ResourceManager>:8088")': "--url http://<ResourceManager>:8088",
+    "Cluster.local()": "--local",
+    "conf=Configuration.from_dir(...)": "--conf-dir",
+    "conf={'fs.defaultFS': ...}": "-D fs.defaultFS=...",
+    "the Cluster's `conf`": "a -D flag",
+    " in conf=": " with -D",
+    "aioyarnmr.testing.Sandbox": "`aioyarnmr sandbox`",
+    "on a Sandbox": "on `aioyarnmr sandbox`",
+    "with JarJob": "with `aioyarnmr jar`",
+    "Define the job with Job and JavaClass": "Define the job in Python, with Job and JavaClass",
+    'a function or Command("cat")': "-mapper cat",
+    "cluster.get_queue_acls_for_current_user()": "`aioyarnmr doctor`",
+    'job.tail_log("syslog")': "`aioyarnmr job -logs`",
+    "pass overwrite=True": "replace it (fs: -f; run: --overwrite)",
+    "Pass recursive=True": "Use -rm -r",
+    "driver_memory_mb": "--driver-memory",
+    "in `args`": "among the driver's arguments",
+    "in `files`": "in -files",
+    "in jar= or libjars=": "in -libjars",
+}
+_KEYWORDS = {
+    **{
+        field.name: f"-D {field.default.key}"
+        for field in fields(JobDefinition)
+        if isinstance(field.default, Setting)
+    },
+    **{name: f"-{name}" for name in ("files", "archives", "libjars")},
+    **{
+        name: f"--{name.replace('_', '-')}"
+        for name in ("python", "python_archive", "streaming_jar", "modules", "queue", "hadoop_home")
+    },
+}
+_KEYWORD = re.compile(rf"(?<= )({'|'.join(_KEYWORDS)})=(?=[ ,.;)]|$)")
+
+
+def in_flags(text: str) -> str:
+    """`text` for someone who types commands."""
+    for phrase, flag in _PHRASES.items():
+        text = text.replace(phrase, flag)
+    text = re.sub(r'Cluster\(hosts=\{"(.*?)": "(.*?)"}\)', r"--host \1=\2", text)
+    text = re.sub(r"Cluster\((url|webhdfs|history)=(.*?)\)", r"--\1 \2", text)
+    text = re.sub(r"`(url|webhdfs|history)`", r"--\1", text)
+    text = re.sub(r"\b(decode_errors|read_as|write_as)=\"(\w+)\"", _as_flag, text)
+    return _KEYWORD.sub(lambda match: _KEYWORDS[match[1]], text)
+
+
+def reworded(diagnosis: Diagnosis) -> Diagnosis:
+    """`diagnosis` in flags. Its evidence is left as it is."""
+    return replace(
+        diagnosis, summary=in_flags(diagnosis.summary), advice=in_flags(diagnosis.advice)
+    )
+
+
+def _as_flag(match: re.Match[str]) -> str:
+    return f"--{match[1].replace('_', '-')} {match[2]}"
