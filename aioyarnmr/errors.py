@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import sys
+import traceback
+from itertools import takewhile
+from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -15,6 +19,18 @@ class AioYarnMRError(Exception):
     def __reduce__(self) -> tuple[Any, ...]:
         # The default calls __init__ with `args` alone, which loses keyword arguments.
         return _restore, (type(self), self.args), self.__dict__
+
+    def _render_traceback_(self) -> Any:
+        """For IPython: only the caller's frames, since ours would bury the message."""
+        callers = takewhile(
+            lambda step: not step[0].f_globals.get("__name__", "").startswith(f"{__package__}."),
+            traceback.walk_tb(self.__traceback__),
+        )
+        shortened = None
+        for frame, line in reversed(list(callers)):
+            shortened = TracebackType(shortened, frame, frame.f_lasti, line)
+        formatter = sys.modules["IPython"].get_ipython().InteractiveTB
+        return formatter.structured_traceback(type(self), self, shortened)
 
 
 def _restore(kind: type[AioYarnMRError], args: tuple[Any, ...]) -> AioYarnMRError:
