@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 # Each can be read on a light page and on a dark one.
 _COLOURS = {"RUNNING": "#2b7de9", "SUCCEEDED": "#23934a", "FAILED": "#e0443e", "KILLED": "#c77700"}
+_HEADLINE = ("MAP_INPUT_RECORDS", "MAP_OUTPUT_RECORDS", "REDUCE_OUTPUT_RECORDS")
+_HEADLINE_LENGTH = 12
+_HADOOPS_GROUPS = ("org.apache.hadoop.mapreduce.", "Shuffle Errors")
 
 
 def escape(text: object) -> str:
@@ -46,7 +49,7 @@ def status_html(status: JobStatus, *, failure_info: bool = True) -> str:
     bars = [("map", _bar(status.map_progress)), ("reduce", _bar(status.reduce_progress))]
     return block(
         f"<b>{escape(status.name)}</b> {_state(status)} {' · '.join(filter(None, facts))}",
-        " &emsp; ".join(f"{phase} {bar}" for phase, bar in bars),
+        "" if status.is_complete else " &emsp; ".join(f"{phase} {bar}" for phase, bar in bars),
         escape(status.scheduling_info),
         log_html(status.failure_info if failure_info else ""),
     )
@@ -81,6 +84,17 @@ def counters_html(counters: Counters) -> str:
     )
     style = "display:flex;flex-wrap:wrap;align-items:flex-start;gap:0 2em"
     return block(f'<div style="{style}">{tables or "No counters"}</div>')
+
+
+def headline_html(counters: Counters) -> str:
+    """The few counters that tell how a job is going: its records, and its own."""
+    chosen = [
+        f"{escape(shown)} <b>{group[name]:,}</b>"
+        for group in counters.values()
+        for name, shown in group.display_names.items()
+        if name in _HEADLINE or not group.name.startswith(_HADOOPS_GROUPS)
+    ]
+    return " · ".join(chosen[:_HEADLINE_LENGTH])
 
 
 def diagnosis_html(diagnosis: Diagnosis) -> str:

@@ -13,9 +13,12 @@ from aioyarnmr.client.display.panels import (
     commonest_reason,
     foremost,
     gist,
+    waiting_reason,
 )
 from aioyarnmr.models.status import JobStatus, RunState
 from aioyarnmr.models.text import one_line, percent
+
+STUCK_SECONDS = 10  # from then on, the figures behind a wait are worth their room
 
 _STYLES = {
     RunState.PREP: "yellow",
@@ -49,8 +52,9 @@ def _in_full(status: JobStatus, console: Console) -> Iterator[Text]:
     width = min(console.width - 15, 48)
     for phase, progress in ("map", status.map_progress), ("reduce", status.reduce_progress):
         yield _line(f"  {phase:7}", _bar(progress, width, status.state, console))
-    if reason := gist(status):
-        yield Text(f"  {reason}", "dim")
+    if status.scheduling_info:
+        is_stuck = _seconds(status) >= STUCK_SECONDS
+        yield Text(f"  {waiting_reason(status) if is_stuck else gist(status)}", "dim")
     elif status.tracking_url:
         yield Text(f"  {one_line(status.tracking_url, 300)}", "dim")
 
@@ -98,11 +102,13 @@ def _state(status: JobStatus) -> tuple[str, str]:
     return status.state.value, _STYLES[status.state]
 
 
+def _seconds(status: JobStatus) -> int:
+    end = status.finish_time or datetime.now(UTC)
+    return max(int((end - (status.start_time or end)).total_seconds()), 0)
+
+
 def _elapsed(status: JobStatus) -> str:
-    if not status.start_time:
-        return ""
-    elapsed = (status.finish_time or datetime.now(UTC)) - status.start_time
-    minutes, seconds = divmod(max(int(elapsed.total_seconds()), 0), 60)
+    minutes, seconds = divmod(_seconds(status), 60)
     return f"{minutes}:{seconds:02}"
 
 

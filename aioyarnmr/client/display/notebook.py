@@ -51,14 +51,15 @@ class NotebookView:
 
 def _job_html(panel: JobPanel, warnings: str) -> str:
     has_ended = panel.status.is_complete
-    counters = markup.counters_html(panel.counters) if panel.counters else ""
+    counters = markup.counters_html(panel.counters) if panel.counters and has_ended else ""
     messages = markup.log_html(warnings)
     # Nothing is folded until the end, because each update would fold it again.
     return markup.block(
         markup.status_html(panel.status, failure_info=not panel.diagnosis),
         markup.diagnosis_html(panel.diagnosis) if panel.diagnosis else "",
         markup.folded("Messages", messages) if messages and has_ended else messages,
-        markup.folded("Counters", counters) if counters and panel.diagnosis else counters,
+        markup.headline_html(panel.counters) if panel.counters else "",
+        markup.folded("All counters", counters) if counters else "",
     )
 
 
