@@ -8,6 +8,7 @@ from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import (
     AioYarnMRError,
     AuthenticationError,
+    CertificateError,
     ClusterClosedError,
     ConfigurationError,
     FileSystemError,
@@ -36,6 +37,7 @@ from aioyarnmr.errors import (
     UnsupportedError,
 )
 from aioyarnmr.hdfs import FileReader, FileSystem, escape_glob
+from aioyarnmr.http.auth import Bearer, Kerberos
 from aioyarnmr.http.connections import RequestEvent, RetryEvent
 from aioyarnmr.models.applications import (
     Application,
@@ -47,6 +49,7 @@ from aioyarnmr.models.applications import (
 )
 from aioyarnmr.models.cluster import ClusterInfo, ClusterMetrics, Node, Queue
 from aioyarnmr.models.counters import CounterGroup, Counters
+from aioyarnmr.models.credentials import Credentials, Token
 from aioyarnmr.models.diagnosis import Cause, Diagnosis
 from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
 from aioyarnmr.models.ids import JobID, TaskAttemptID, TaskID, TaskType
@@ -70,8 +73,10 @@ __all__ = [
     "ApplicationState",
     "ApplicationSubmission",
     "AuthenticationError",
+    "Bearer",
     "BlockLocation",
     "Cause",
+    "CertificateError",
     "Cluster",
     "ClusterClosedError",
     "ClusterInfo",
@@ -83,6 +88,7 @@ __all__ = [
     "ContentSummary",
     "CounterGroup",
     "Counters",
+    "Credentials",
     "Diagnosis",
     "FileReader",
     "FileStatus",
@@ -101,6 +107,7 @@ __all__ = [
     "JobState",
     "JobStateError",
     "JobStatus",
+    "Kerberos",
     "LimitError",
     "LocalResource",
     "LogFile",
@@ -134,6 +141,7 @@ __all__ = [
     "TaskState",
     "TaskStatusFilter",
     "TaskType",
+    "Token",
     "UnreachableError",
     "UnsupportedError",
     "escape_glob",

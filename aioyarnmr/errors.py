@@ -83,6 +83,10 @@ class AuthenticationError(RequestError):
     """The server does not accept who we say we are."""
 
 
+class CertificateError(RequestError):
+    """The server's TLS certificate is not trusted, or it does not trust ours."""
+
+
 class RemoteError(RequestError):
     """A server answered with an error.
 

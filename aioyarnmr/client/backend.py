@@ -1,17 +1,22 @@
 """Wiring the layers together for one user of one cluster, as late as possible."""
 
+from dataclasses import replace
 from functools import partial
 
+from aioyarnmr.client import own_tokens
 from aioyarnmr.client.site import Settings, Site
 from aioyarnmr.client.tracker import JobTracker
 from aioyarnmr.concurrency import Pace, Shared
 from aioyarnmr.conf import Configuration
 from aioyarnmr.hdfs import FileSystem, LocalStorage, Storage, WebHdfs
+from aioyarnmr.http.connections import csrf_headers
 from aioyarnmr.http.service import Service
 from aioyarnmr.http.session import Session
+from aioyarnmr.models.credentials import Credentials
 from aioyarnmr.runners.protocol import ClientProtocol
 from aioyarnmr.runners.yarn.runner import YarnRunner
 from aioyarnmr.runners.yarn.servers import Servers
+from aioyarnmr.runners.yarn.tokens import JobTokens
 from aioyarnmr.submission.submitter import JobSubmitter
 from aioyarnmr.yarn.resource_manager import ResourceMgrDelegate
 
@@ -26,16 +31,38 @@ class Backend:
         self._watch_pace = watch_pace
         self._rollbacks = session.connections.rollbacks
         self._runner: ClientProtocol | None = None
+        self._survey = Shared(lambda: site.survey(self.resource_manager.service), keep=True)
         self._settings = Shared(self._discover, keep=True)
         self.tracker = Shared(self._make_tracker, keep=True)
         self.fs = FileSystem(Shared(self._make_storage, keep=True), self._rollbacks)
+        self._yarn = session.taking(own_tokens.resource_manager_token(site.resource_manager_urls))
         self.resource_manager = ResourceMgrDelegate(
-            Service(session, "ResourceManager", site.resource_manager_urls, _advice("url", 8088))
+            Service(
+                self._yarn,
+                "ResourceManager",
+                site.resource_manager_urls,
+                _advice("url", 8088),
+                url_of=site.resource_manager_url,
+                find_peers=self._survey,
+            )
+        )
+        urls = Shared(partial(site.webhdfs_urls, self._settings), keep=True)
+        of_hdfs = session.taking(own_tokens.hdfs_token(self.get_conf, urls))
+        self._hdfs = WebHdfs(
+            Service(of_hdfs, "NameNode", urls, _advice("webhdfs", 9870)), self.get_conf
         )
 
     async def get_conf(self) -> Configuration:
         """The cluster's settings."""
         return (await self._settings()).conf
+
+    async def fetch_credentials(self) -> Credentials:
+        """New tokens for HDFS and the ResourceManager."""
+        conf = await self.get_conf()
+        of_yarn = await self.resource_manager.get_delegation_token(await self._hdfs.get_user())
+        service = await own_tokens.resource_manager_service(conf)
+        of_hdfs = await self._job_tokens(conf).new_hdfs_token()
+        return Credentials([of_hdfs, replace(of_yarn, service=service)])
 
     async def aclose(self) -> None:
         """Stop the runner, if one was ever made."""
@@ -43,17 +70,13 @@ class Backend:
             await self._runner.aclose()
 
     async def _discover(self) -> Settings:
-        settings = await self._site.discover(self.resource_manager.service)
+        settings = await self._site.discover(self.resource_manager.service, await self._survey())
         settings.conf.variables.setdefault("user.name", self.session.user)
+        self.session.connections.headers |= csrf_headers(settings.conf)
         return settings
 
     async def _make_storage(self) -> Storage:
-        if await self._site.is_local():
-            return LocalStorage()
-        urls = Shared(partial(self._site.webhdfs_urls, self._settings), keep=True)
-        return WebHdfs(
-            Service(self.session, "NameNode", urls, _advice("webhdfs", 9870)), self.get_conf
-        )
+        return LocalStorage() if await self._site.is_local() else self._hdfs
 
     async def _make_tracker(self) -> JobTracker:
         settings = await self._settings()
@@ -68,11 +91,23 @@ class Backend:
 
             return await LocalJobRunner.create(conf, self.session.user)
         site, session = self._site, self.session
-        proxy = Service(session, "web proxy", partial(site.proxy_urls, conf), "")
+        proxy = Service(self._yarn, "web proxy", partial(site.proxy_urls, conf), "")
         history_urls = partial(site.history_urls, conf)
         history = Service(session, "history server", history_urls, _advice("history", 19888))
-        servers = Servers(session, conf, self.fs, self.resource_manager, proxy, history)
-        return YarnRunner(servers, self._poll_pace)
+        servers = Servers(
+            session,
+            conf,
+            self.fs,
+            self.resource_manager,
+            proxy,
+            history,
+            self._hdfs,
+            site.is_behind_gateway,
+        )
+        return YarnRunner(servers, self._job_tokens(conf), self._poll_pace)
+
+    def _job_tokens(self, conf: Configuration) -> JobTokens:
+        return JobTokens(conf, self.session, self._hdfs.service, self.resource_manager)
 
 
 def _advice(argument: str, port: int) -> str:

@@ -1,9 +1,7 @@
 """`Cluster`: the connection to Hadoop, or to this machine."""
 
 import copy
-import getpass
 import os
-import ssl
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import Self
@@ -16,9 +14,14 @@ from aioyarnmr.client.cluster_queries import ClusterQueries
 from aioyarnmr.client.site import FRAMEWORK, Site, Urls
 from aioyarnmr.concurrency import Pace
 from aioyarnmr.conf import Configuration
+from aioyarnmr.errors import ConfigurationError
 from aioyarnmr.hdfs import FileSystem
+from aioyarnmr.http.auth import Auth
 from aioyarnmr.http.connections import Connections, HttpOptions, RequestEvent, RetryEvent
+from aioyarnmr.http.login import Login
 from aioyarnmr.http.session import Session
+from aioyarnmr.http.tls import Cert, Verify
+from aioyarnmr.models.credentials import Credentials
 from aioyarnmr.models.ids import JobID
 from aioyarnmr.submission.sweep import sweep_staging
 from aioyarnmr.yarn.poller import POLL_SECONDS
@@ -34,14 +37,20 @@ class Cluster(ClusterQueries):
 
     Args:
         url: The ResourceManager's web address, or each one's under high availability.
-        user: Who to act as. By default `HADOOP_USER_NAME`, else the login name.
+        user: Who to act as. By default `HADOOP_USER_NAME`, else the login name. Under
+            Kerberos it is the ticket's owner, and any other user is impersonated.
         webhdfs: The web address of the NameNode, of each NameNode, or of HttpFS. By default
             from `conf`, else from the ResourceManager.
         history: The history server's web address, found likewise.
         conf: Hadoop settings for this client and all its jobs. Unless they include
             `fs.defaultFS`, they are laid over the ResourceManager's own.
+        auth: `Kerberos(...)`, or `Credentials` that hold tokens; or for a gateway
+            `(user, password)`, `Bearer(token)` or an `httpx.Auth`. By default a server that asks
+            is shown a token from `HADOOP_TOKEN_FILE_LOCATION`, else the ticket that `kinit` left.
         verify: How to check TLS certificates: against the system's store, a CA file or an
             `ssl.SSLContext`.
+        cert: A client certificate in PEM: one file with its key, `(certificate, key)` or
+            `(certificate, key, password)`.
         hosts: Where the cluster's own host names, or `host:port`, are found from this machine.
         timeout: Seconds that a server may stay silent.
         retries: How often a failed request is repeated. By default 4, or 20 when there is a
@@ -60,7 +69,9 @@ class Cluster(ClusterQueries):
         webhdfs: Urls | None = None,
         history: Urls | None = None,
         conf: Mapping[str, object] | None = None,
-        verify: bool | str | os.PathLike[str] | ssl.SSLContext = True,
+        auth: Auth | None = None,
+        verify: Verify = True,
+        cert: Cert | None = None,
         hosts: Mapping[str, str] | None = None,
         timeout: float = HttpOptions.timeout,
         retries: int | None = None,
@@ -72,15 +83,15 @@ class Cluster(ClusterQueries):
         self._site = Site(url, webhdfs, history, conf)
         self._connections = Connections(
             HttpOptions(
-                verify, transport, timeout, retries, max_requests, hosts, on_request, on_retry
+                verify, transport, timeout, retries, max_requests, hosts, on_request, on_retry, cert
             )
         )
         self._poll_pace = Pace(POLL_SECONDS)
         self._watch_pace = Pace(WATCH_SECONDS)
-        self._backends: WeakValueDictionary[str, Backend] = WeakValueDictionary()
+        self._backends: WeakValueDictionary[str | None, Backend] = WeakValueDictionary()
         self._is_view = False
-        user = user or os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
-        self._backend = self._backend_for(Session(self._connections, user))
+        self._login = Login(self._connections, user, auth, self._site.given_urls)
+        self._backend = self._backend_for(user or os.environ.get("HADOOP_PROXY_USER") or None)
 
     @classmethod
     def local(cls, conf: Mapping[str, object] | None = None) -> Self:
@@ -91,7 +102,7 @@ class Cluster(ClusterQueries):
 
     @property
     def user(self) -> str:
-        """Who this acts as."""
+        """Who this acts as. Under Kerberos, only once a server has been asked anything."""
         return self._backend.session.user
 
     @property
@@ -107,17 +118,27 @@ class Cluster(ClusterQueries):
     def as_user(self, user: str) -> Self:
         """A view of this cluster as another user: Java's `doAs`.
 
-        It shares the sockets and the bounds on requests, and no cookie, token or status. It needs
-        no closing, and ends with the `Cluster` that it came from.
+        It shares the sockets, the bounds on requests and the login, and no status. Under Kerberos
+        or through a gateway, that login must be a proxy user. The view needs no closing, and ends
+        with the `Cluster` that it came from.
         """
+        if not user:  # or the view would have the rights of the login itself
+            raise ConfigurationError(f"as_user needs the name of a user, not {user!r}.")
         view = copy.copy(self)
         view._is_view = True
-        view._backend = self._backend_for(Session(self._connections, user))
+        view._backend = self._backend_for(user)
         return view
 
     async def get_configuration(self) -> Configuration:
         """A copy of the cluster's settings, with no Hadoop defaults in it."""
         return (await self._backend.get_conf()).copy()
+
+    async def get_credentials(self) -> Credentials:
+        """New tokens for HDFS and YARN, with which a client with no ticket can act as this user.
+
+        Pass them as `auth`, or write them to a file for `HADOOP_TOKEN_FILE_LOCATION`.
+        """
+        return await self._backend.fetch_credentials()
 
     async def sweep_staging(self, older_than: timedelta = timedelta(hours=1)) -> list[JobID]:
         """Clear up after this user's clients that were killed, and return the jobs concerned.
@@ -148,7 +169,8 @@ class Cluster(ClusterQueries):
     def __repr__(self) -> str:
         return f"<Cluster {self._site} as {self.user}>"
 
-    def _backend_for(self, session: Session) -> Backend:
+    def _backend_for(self, user: str | None) -> Backend:
+        session = Session(self._connections, user, self._login)
         return self._backends.setdefault(
-            session.user, Backend(self._site, session, self._poll_pace, self._watch_pace)
+            user, Backend(self._site, session, self._poll_pace, self._watch_pace)
         )

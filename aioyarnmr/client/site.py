@@ -1,6 +1,7 @@
 """Which cluster a `Cluster` means: its addresses and settings, from wherever they were given."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -11,12 +12,15 @@ from aioyarnmr.concurrency import Shared
 from aioyarnmr.conf import Configuration, addresses, is_sensitive
 from aioyarnmr.errors import ConfigurationError, RemoteError
 from aioyarnmr.http.service import Service
+from aioyarnmr.yarn.cluster_api import ROOT
 
 Urls = str | Sequence[str]
 
 FRAMEWORK = "mapreduce.framework.name"
 # Of a daemon's settings only these are meant for jobs. The nodes have their own copy of the rest.
 _FOR_JOBS = ("mapreduce.", "mapred.", "yarn.app", "stream.", "aioyarnmr.")
+# Knox serves YARN at /<gateway>/<topology>/resourcemanager, and leaves the "ws" out of its paths.
+_KNOX = re.compile(r"(?P<topology>https?://[^/]+(/[^/]+){2,})/resourcemanager")
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,21 @@ class Site:
                     "AIOYARNMR_URL or HADOOP_CONF_DIR. Cluster.local() runs jobs on this machine."
                 )
         self._given = Shared(self._read_given, keep=True)
+        self._peers: list[str] = []
+        self._topologies = [knox["topology"] for knox in map(_KNOX.fullmatch, self._urls) if knox]
+        self._webhdfs = [
+            base if (base := url.removesuffix("/webhdfs")) in self._topologies else url
+            for url in self._webhdfs or self._topologies
+        ]
+
+    @property
+    def is_behind_gateway(self) -> bool:
+        """Whether the addresses in the cluster's settings are of no use from here."""
+        return bool(self._topologies)
+
+    def resource_manager_url(self, base: str, path: str) -> str:
+        """Where a path of the ResourceManager's is found."""
+        return base + (path.removeprefix("/ws") if self.is_behind_gateway else path)
 
     def __str__(self) -> str:
         return ", ".join(self._urls) or self._conf_dir or "from conf"
@@ -67,11 +86,22 @@ class Site:
             )
         return True
 
-    async def discover(self, resource_manager: Service) -> Settings:
-        """The given settings, laid over the ResourceManager's unless they are a whole site's."""
+    async def survey(self, resource_manager: Service) -> Configuration:
+        """Any ResourceManager's settings, unless a whole site's were given. Notes its peers."""
         given = await self._given()
         found = Configuration()
         if self._urls and "fs.defaultFS" not in given:
+            found = await _fetch_conf(resource_manager)
+        self._note_peers(addresses.resource_manager_urls(found or given))
+        return found
+
+    async def discover(self, resource_manager: Service, found: Configuration) -> Settings:
+        """The given settings, laid over those that the survey `found`."""
+        given, found = await self._given(), found.copy()
+        is_ha = len(addresses.resource_manager_urls(found)) > 1
+        if is_ha and not any(key.startswith("dfs.") for key in found):
+            # One that has only ever stood by has not read hdfs-site.xml. This finds the active one.
+            await resource_manager.request("GET", ROOT)
             found = await _fetch_conf(resource_manager)
         withheld = {key for key in found if key not in given and not key.startswith(_FOR_JOBS)}
         found.update(given)
@@ -83,7 +113,16 @@ class Site:
         if await self.is_local():
             raise ConfigurationError("A local Cluster has no ResourceManager. Sandbox has one.")
         urls = self._urls or addresses.resource_manager_urls(await self._given())
-        return _required(urls, "ResourceManager", "url")
+        return _required([*urls, *self._peers], "ResourceManager", "url")
+
+    async def given_urls(self) -> list[str]:
+        """The addresses that the user gave, as opposed to those that a server did."""
+        given = [*self._urls, *self._webhdfs, *self._history]
+        if self._urls:
+            return given
+        conf = await self._given()
+        finders = (addresses.resource_manager_urls, addresses.webhdfs_urls, addresses.history_urls)
+        return [*given, *(url for find in finders for url in find(conf))]
 
     async def webhdfs_urls(self, settings: Shared[Settings]) -> list[str]:
         """Where the NameNodes are."""
@@ -92,11 +131,22 @@ class Site:
 
     async def history_urls(self, conf: Configuration) -> list[str]:
         """Where the history server is."""
+        if self.is_behind_gateway:
+            return self._history
         return self._history or addresses.history_urls(conf, await self._host())
 
     async def proxy_urls(self, conf: Configuration) -> list[str]:
         """Where the web proxy in front of the ApplicationMasters is."""
-        return addresses.web_proxy_urls(conf) or await self.resource_manager_urls()
+        separate = [] if self.is_behind_gateway else addresses.web_proxy_urls(conf)
+        return separate or await self.resource_manager_urls()
+
+    def _note_peers(self, members: list[str]) -> None:
+        """Given one ResourceManager of several, keep the others for when it is not active."""
+        if len(self._urls) == 1 and len(members) > 1:
+            ours = httpx.URL(self._urls[0])
+            # By its port, since the user may know its host by another name.
+            if ours.path == "/" and ours.port in [httpx.URL(member).port for member in members]:
+                self._peers = [member for member in members if member not in self._urls]
 
     async def _host(self) -> str | None:
         urls = self._urls or addresses.resource_manager_urls(await self._given())
@@ -161,5 +211,5 @@ def _base_urls(name: str, given: Urls | None) -> list[str]:
         base = str(url.copy_with(query=None, fragment=None)).rstrip("/")
         for page in ("/ws/v1/cluster", "/cluster", "/dfshealth.html", "/webhdfs/v1"):
             base = base.removesuffix(page)
-        bases.append(base)
+        bases.append(re.sub(r"(?<=/resourcemanager)/v1$", "", base))
     return bases

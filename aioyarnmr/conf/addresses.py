@@ -7,10 +7,13 @@ Results are base URLs such as `http://host:8088`, and an empty list when nothing
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from aioyarnmr.conf.configuration import Configuration
 from aioyarnmr.errors import ConfigurationError
+
+NAME_NODE_PORT = 8020
 
 _WILDCARDS = ("0.0.0.0", "::", "0:0:0:0:0:0:0:0")
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
@@ -28,8 +31,7 @@ def resource_manager_urls(conf: Configuration) -> list[str]:
     scheme = node_scheme(conf)
     web, port = ("webapp.https.address", 8090) if scheme == "https" else ("webapp.address", 8088)
     keys = [f"yarn.resourcemanager.{name}" for name in (web, "hostname", "address")]
-    if conf.get_bool("yarn.resourcemanager.ha.enabled", False):
-        ids = _ids(conf, "yarn.resourcemanager.ha.rm-ids")
+    if ids := _resource_manager_ids(conf):
         return [url for rm in ids for url in _url(conf, scheme, _suffixed(keys, rm), port)]
     return _url(conf, scheme, keys, port, _default_fs_host(conf))
 
@@ -58,6 +60,42 @@ def webhdfs_urls(conf: Configuration, fallback_host: str | None = None) -> list[
     elif fs_scheme != "hdfs" and keys[0] not in conf:
         return []
     return _url(conf, scheme, keys, port, _default_fs_host(conf), fallback_host)
+
+
+def nameservice(conf: Configuration, web_hosts: Collection[str] = ()) -> str:
+    """The logical name in `fs.defaultFS`, or `""` if that names a host.
+
+    Where the settings list no nameservices, a bare word that is none of `web_hosts` is one.
+    """
+    authority = _default_fs(conf)[1]
+    if services := _ids(conf, "dfs.nameservices"):
+        return authority if authority in services else ""
+    return authority if re.fullmatch(r"[\w-]+", authority) and authority not in web_hosts else ""
+
+
+def name_node_rpc_addresses(conf: Configuration) -> list[str]:
+    """The `host:port` of the NameNode of `fs.defaultFS`, or of each of them."""
+    suffixes = _name_node_suffixes(conf, _default_fs(conf)[1])
+    keys = [f"dfs.namenode.rpc-address.{suffix}" for suffix in suffixes] or ["fs.defaultFS"]
+    found = [_address(conf, key) for key in keys]
+    return [f"{host}:{port or NAME_NODE_PORT}" for host, port in found if host]
+
+
+def resource_manager_rpc_addresses(conf: Configuration) -> list[str]:
+    """The `host:port` at which Java's clients call the ResourceManager, or each of them."""
+    keys = ["yarn.resourcemanager.address", "yarn.resourcemanager.hostname"]
+    each = [_suffixed(keys, rm) for rm in _resource_manager_ids(conf)] or [keys]
+    return [url.removeprefix("rpc://") for keys in each for url in _url(conf, "rpc", keys, 8032)]
+
+
+def with_file_system(conf: Configuration, uri: str) -> Configuration:
+    """The settings that say where another HDFS is, with that one as `fs.defaultFS`."""
+    other = conf.copy()
+    other["fs.defaultFS"] = uri
+    if _default_fs(other) != _default_fs(conf):
+        for kind in ("http", "https", "rpc"):
+            other.pop(f"dfs.namenode.{kind}-address", None)
+    return other
 
 
 def history_urls(conf: Configuration, fallback_host: str | None = None) -> list[str]:
@@ -107,6 +145,11 @@ def _scheme(conf: Configuration, policy_key: str) -> str:
 
 def _ids(conf: Configuration, key: str) -> list[str]:
     return [name for name in conf.get_trimmed_strings(key) if name]
+
+
+def _resource_manager_ids(conf: Configuration) -> list[str]:
+    is_ha = conf.get_bool("yarn.resourcemanager.ha.enabled", False)
+    return _ids(conf, "yarn.resourcemanager.ha.rm-ids") if is_ha else []
 
 
 def _suffixed(keys: list[str], suffix: str) -> list[str]:

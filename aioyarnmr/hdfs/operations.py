@@ -9,6 +9,7 @@ from urllib.parse import quote, urljoin
 import httpx
 
 from aioyarnmr.errors import (
+    AuthenticationError,
     FileSystemError,
     InvalidPathError,
     PathExistsError,
@@ -140,6 +141,13 @@ class Operations:
         if not redirect.has_redirect_location:
             raise unexpected(redirect)
         url = urljoin(str(request.url), redirect.headers["Location"])
+        if request.url.scheme == "https" and re.match(
+            r"http:.*[?&]delegation=", url, re.IGNORECASE
+        ):
+            raise AuthenticationError(
+                f"{origin(request.url)} sends us on to {origin(httpx.URL(url))}, where the token "
+                "would travel unencrypted. Give the DataNodes HTTPS too, or use HttpFS."
+            )
         headers = {} if content is None else {"Content-Type": "application/octet-stream"}
         if length is not None:
             headers["Content-Length"] = str(length)

@@ -6,7 +6,10 @@ from collections.abc import Awaitable, Callable
 from operator import attrgetter
 from typing import Any
 
+from aioyarnmr.concurrency import Shared
 from aioyarnmr.conf import Configuration
+from aioyarnmr.conf.addresses import NAME_NODE_PORT
+from aioyarnmr.conf.security import is_secure
 from aioyarnmr.errors import ConfigurationError, PathNotDirectoryError, RemoteError
 from aioyarnmr.hdfs import streams
 from aioyarnmr.hdfs.operations import Operations
@@ -16,7 +19,6 @@ from aioyarnmr.http.service import Service
 from aioyarnmr.http.session import Params
 from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
 
-RPC_PORT = 8020
 UMASK = "fs.permissions.umask-mode"
 
 
@@ -24,7 +26,9 @@ class WebHdfs:
     """`Storage` on HDFS."""
 
     def __init__(self, service: Service, get_conf: Callable[[], Awaitable[Configuration]]) -> None:
+        self.service = service
         self._session = service.session
+        self._learn_user = Shared(self._ask_for_user, keep=True)
         self._get_conf = get_conf
         self._operations = Operations(service)
         self._renamer = Renamer(self._operations, self)
@@ -46,14 +50,24 @@ class WebHdfs:
         ours = (await self.uri()).removeprefix("hdfs://")
         names = conf.get_trimmed_strings(f"dfs.ha.namenodes.{ours}")
         members = [conf.get(f"dfs.namenode.rpc-address.{ours}.{name}", "") for name in names]
-        default_port = f":{RPC_PORT}"
+        default_port = f":{NAME_NODE_PORT}"
         return authority.removesuffix(default_port) in {
             address.strip().lower().removesuffix(default_port) for address in [ours, *members]
         }
 
     async def working_directory(self) -> str:
         prefix = (await self._get_conf()).get("dfs.user.home.dir.prefix", "/user")
-        return posixpath.join("/", prefix.strip(), self._session.user)
+        return posixpath.join("/", prefix.strip(), await self.get_user())
+
+    async def get_user(self) -> str:
+        """The name that Hadoop knows the caller by. It is asked only if it may differ from ours."""
+        login = self._session.login
+        is_taken_on_trust = login.has_been_answered and not login.needs_proof
+        if not self._session.named_user and (
+            not is_taken_on_trust or is_secure(await self._get_conf())
+        ):
+            await self._learn_user()
+        return self._session.user
 
     async def stat(self, path: str) -> FileStatus:
         return _status(path, await self._operations.get("GETFILESTATUS", path, "FileStatus"))
@@ -153,6 +167,11 @@ class WebHdfs:
 
     async def get_trash_root(self, path: str) -> str:
         return str(await self._operations.get("GETTRASHROOT", path, "Path"))
+
+    async def _ask_for_user(self) -> None:
+        home = await self._operations.get("GETHOMEDIRECTORY", "/", "Path")
+        if self._session.login.needs_proof:
+            self._session.login.user = posixpath.basename(home)
 
     async def _get_if_known(
         self, op: str, path: str, key: str, params: Params | None = None

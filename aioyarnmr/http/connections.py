@@ -2,23 +2,32 @@
 
 import asyncio
 import logging
+import re
 import ssl
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncIterable, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from os import PathLike
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import anyio
 import httpx
 
 from aioyarnmr.concurrency import Rollbacks, Shared, cleaning_up, outlast, spawn
 from aioyarnmr.errors import ClusterClosedError, ConfigurationError, UnreachableError
+from aioyarnmr.http.redaction import hide_reply_headers
+from aioyarnmr.http.tls import Cert, Verify, certificate_error, tls_context
 
 # A cancelled write may still reach the server. Waiting for its reply lets a rollback come after it.
 WRITE_LANDS_WITHIN = 3.0
 CONNECT_SECONDS = 10.0
+HEADERS = {
+    "Accept": "application/json",
+    "User-Agent": "aioyarnmr",
+    "X-XSRF-Header": "aioyarnmr",
+}
 
 logger = logging.getLogger("aioyarnmr.http")
 
@@ -59,7 +68,7 @@ class RetryEvent:
 class HttpOptions:
     """How to talk to the servers. `Cluster` documents each field."""
 
-    verify: bool | str | PathLike[str] | ssl.SSLContext = True
+    verify: Verify = True
     transport: httpx.AsyncBaseTransport | None = None
     timeout: float = 30.0
     retries: int | None = None
@@ -67,6 +76,7 @@ class HttpOptions:
     hosts: Mapping[str, str] | None = None
     on_request: Callable[[RequestEvent], object] | None = None
     on_retry: Callable[[RetryEvent], object] | None = None
+    cert: Cert | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for name, is_sound in (
@@ -76,6 +86,17 @@ class HttpOptions:
         ):
             if not is_sound:
                 raise ConfigurationError(f"{name} cannot be {getattr(self, name)}. Raise it.")
+        if self.cert and isinstance(self.verify, ssl.SSLContext):
+            raise ConfigurationError("verify is an SSLContext, so load `cert` into that.")
+        for target in (self.hosts or {}).values():
+            if not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+])(:\d{1,5})?", target):
+                raise ConfigurationError(f"hosts maps to {target!r}. Write host, or host:port.")
+
+
+def csrf_headers(conf: Mapping[str, object]) -> dict[str, str]:
+    """The headers that a site's servers demand in place of the usual one against CSRF."""
+    names = [str(conf[key]).strip() for key in conf if key.endswith("rest-csrf.custom-header")]
+    return {name: "aioyarnmr" for name in names if re.fullmatch(r"[A-Za-z0-9_-]+", name)}
 
 
 def origin(url: httpx.URL) -> str:
@@ -96,8 +117,12 @@ def unreachable_on_error(url: httpx.URL) -> Iterator[None]:
     """Turn httpx's failures, in a request or while its body is read, into ours."""
     try:
         yield
-    except (httpx.TransportError, httpx.DecodingError) as error:
+    except (httpx.TransportError, httpx.DecodingError, ssl.SSLError) as error:
         reason = "it timed out" if isinstance(error, httpx.TimeoutException) else str(error)
+        if lasting := certificate_error(origin(url), reason):
+            raise lasting from error
+        if re.search(r"WRONG_VERSION_NUMBER|RECORD_LAYER|illegal request line", reason):
+            reason += f" (it may not speak {url.scheme})"
         raise UnreachableError(
             f"no answer from {origin(url)}: {reason or 'the connection broke'}"
         ) from error
@@ -121,6 +146,7 @@ class Connections:
 
     def __init__(self, options: HttpOptions) -> None:
         self.options = options
+        self.headers = dict(HEADERS)
         self.rollbacks = Rollbacks()
         self._timeout = httpx.Timeout(
             options.timeout, connect=min(options.timeout, CONNECT_SECONDS)
@@ -129,7 +155,9 @@ class Connections:
         self._slots: defaultdict[tuple[str, bool], asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(options.max_requests)
         )
-        self._tls = Shared(lambda: anyio.to_thread.run_sync(self._tls_context), keep=True)
+        self._tls = Shared(
+            partial(anyio.to_thread.run_sync, tls_context, options.verify, options.cert), keep=True
+        )
         self._closing = self._closed = False
 
     def check_open(self) -> None:
@@ -160,27 +188,49 @@ class Connections:
         mapped = httpx.URL(f"//{target}")
         return url.copy_with(host=mapped.host, port=mapped.port or url.port)
 
-    async def send(self, request: httpx.Request, *, stream: bool = False) -> httpx.Response:
-        """Send one request. With `stream`, the caller must close a successful reply."""
+    def slot(self, url: httpx.URL, *, uploading: bool) -> asyncio.Semaphore:
+        """The bound to hold while exchanging with the origin of `url`."""
         # An upload may feed on a download from the same host, so it must not hold up its slots.
-        uploading = not isinstance(request.stream, httpx.ByteStream)
-        async with self._slots[origin(request.url), uploading]:
-            self.check_open()
-            if request.method == "GET":
-                return await self._exchange(request, stream)
-            lands_by = time.monotonic() + WRITE_LANDS_WITHIN
-            exchange = spawn(self._exchange(request, stream))
+        return self._slots[origin(url), uploading]
+
+    def build(
+        self,
+        method: str,
+        url: httpx.URL,
+        *,
+        headers: Mapping[str, str],
+        json: Any = None,
+        content: bytes | AsyncIterable[bytes] | None = None,
+    ) -> httpx.Request:
+        """A request for `url`, aimed at where `hosts` says that its server is."""
+        mapped = self.map_host(url)
+        request = httpx.Request(
+            method, mapped, headers={**self.headers, **headers}, json=json, content=content
+        )
+        if url.scheme == "https" and mapped.host != url.host:
+            # Its certificate names it as the cluster does.
+            request.extensions["sni_hostname"] = url.host
+            request.headers["Host"] = url.netloc.decode()
+        return request
+
+    async def exchange(self, request: httpx.Request, *, stream: bool = False) -> httpx.Response:
+        """Send one request. With `stream`, the caller must close a successful reply."""
+        self.check_open()
+        if request.method in ("GET", "OPTIONS"):
+            return await self._exchange(request, stream)
+        lands_by = time.monotonic() + WRITE_LANDS_WITHIN
+        exchange = spawn(self._exchange(request, stream))
+        try:
+            return await asyncio.shield(exchange)
+        finally:
             try:
-                return await asyncio.shield(exchange)
+                await outlast([exchange], lands_by - time.monotonic())
             finally:
-                try:
-                    await outlast([exchange], lands_by - time.monotonic())
-                finally:
-                    exchange.cancel()
-                    await outlast([exchange])
+                exchange.cancel()
+                await outlast([exchange])
 
     async def _exchange(self, request: httpx.Request, stream: bool) -> httpx.Response:
-        request.extensions["timeout"] = self._timeout
+        request.extensions |= {"timeout": self._timeout, "trace": hide_reply_headers}
         transport = await self._transport(request.url)
         started, status = time.monotonic(), None
         try:
@@ -211,12 +261,3 @@ class Connections:
             limits = httpx.Limits(max_keepalive_connections=2 * self.options.max_requests)
             self._transports.setdefault(key, httpx.AsyncHTTPTransport(verify, limits=limits))
         return self._transports[key]
-
-    def _tls_context(self) -> ssl.SSLContext | bool:
-        verify = self.options.verify
-        if verify is False or isinstance(verify, ssl.SSLContext):
-            return verify
-        try:
-            return ssl.create_default_context(cafile=None if verify is True else verify)
-        except OSError as error:
-            raise ConfigurationError(f"verify={verify!r} is not a CA file: {error}") from error

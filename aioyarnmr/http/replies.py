@@ -2,6 +2,8 @@
 
 import json
 import re
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 import anyio
@@ -9,9 +11,16 @@ import httpx
 
 from aioyarnmr.errors import AuthenticationError, RemoteError
 from aioyarnmr.http.connections import describe, origin
+from aioyarnmr.http.redaction import RM_TOKEN_HEADER, redact
 
 LARGE_REPLY = 256 * 1024
 LONGEST_DETAIL = 2000
+
+
+class TokenRefusedError(AuthenticationError):
+    """A delegation token has expired or been cancelled, or a standby ResourceManager was asked."""
+
+    may_be_standby = False
 
 
 def raise_for_error(response: httpx.Response) -> None:
@@ -19,11 +28,31 @@ def raise_for_error(response: httpx.Response) -> None:
     if not response.is_error:
         return
     url, status = response.request.url, response.status_code
-    exception, detail = _cause(response)
-    if status == httpx.codes.UNAUTHORIZED and not exception:
-        wanted = response.headers.get("WWW-Authenticate", "credentials")
+    exception, detail = cause(response)
+    if refuses_token(response):
+        refusal = TokenRefusedError(
+            f"{origin(url)} does not accept the delegation token, which has expired, been "
+            f"cancelled or is another cluster's: {detail}. Fetch a new one."
+        )
+        # A standby ResourceManager knows no token, and says so instead of redirecting.
+        is_yarns = RM_TOKEN_HEADER in response.request.headers
+        refusal.may_be_standby = is_yarns and "expired" not in detail
+        raise refusal
+    if re.search(r"is not allowed to impersonate|Unauthorized connection for super-user", detail):
         raise AuthenticationError(
-            f"{origin(url)} wants authentication ({wanted}). Pass `auth` to Cluster."
+            f"{origin(url)} refuses to let one user act as another: {detail}. Leave out `user`, "
+            "or have hadoop.proxyuser.<the real user>.hosts and .groups set on the cluster."
+        )
+    if status == httpx.codes.UNAUTHORIZED and not exception:
+        wanted = response.headers.get("WWW-Authenticate", "credentials").partition(" ")[0]
+        if "Authorization" in response.request.headers:
+            raise AuthenticationError(
+                f"{origin(url)} refused the credentials in `auth`, and asks for {wanted}. Check "
+                "that they are right and have not expired."
+            )
+        raise AuthenticationError(
+            f"{origin(url)} wants authentication ({wanted}). Pass `auth` to Cluster, which sends "
+            "a password only to the addresses in `url`, `webhdfs` and `history`."
         )
     raise RemoteError(
         f"{response.request.method} {describe(url)} gave {status} "
@@ -56,7 +85,24 @@ async def read_json(response: httpx.Response) -> dict[str, Any]:
     return body
 
 
-def _cause(response: httpx.Response) -> tuple[str, str]:
+def refuses_token(response: httpx.Response) -> bool:
+    """Whether the server finds the request's own delegation token invalid."""
+    request = response.request
+    return (
+        response.is_error
+        and (RM_TOKEN_HEADER in request.headers or "delegation" in request.url.params)
+        and b"InvalidToken" in response.content
+        and not re.search(b"StandbyException|RetriableException", response.content)
+    )
+
+
+def server_time(response: httpx.Response) -> datetime:
+    """The time of a reply by the server's clock, to the second."""
+    dates = response.headers.get_list("Date")
+    return parsedate_to_datetime(dates[0]) if dates else datetime.now(UTC)
+
+
+def cause(response: httpx.Response) -> tuple[str, str]:
     """The Java exception's name and its message, without the stack."""
     try:
         body = response.json()
@@ -65,5 +111,5 @@ def _cause(response: httpx.Response) -> tuple[str, str]:
     except (ValueError, AttributeError):
         # Some refusals are plain text labelled as JSON. An HTML page says no more than its status.
         exception, message = "", "" if response.text.lstrip().startswith("<") else response.text
-    message = re.split(r"\n\s+at ", message, maxsplit=1)[0]
+    message = redact(re.split(r"\n\s+at ", message, maxsplit=1)[0], response.request)
     return exception, message.removeprefix("java.lang.Exception: ").strip()[:LONGEST_DETAIL]

@@ -1,15 +1,17 @@
 """A Hadoop service behind one or more addresses: failover and retries for every verb."""
 
 import logging
+import operator
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import httpx
 import stamina
 
-from aioyarnmr.errors import RemoteError, UnreachableError
+from aioyarnmr.errors import AioYarnMRError, RemoteError, UnreachableError
 from aioyarnmr.http.connections import RetryEvent, notify, origin
-from aioyarnmr.http.replies import read_json
+from aioyarnmr.http.replies import TokenRefusedError, read_json
 from aioyarnmr.http.session import Params, Session
 
 T = TypeVar("T")
@@ -35,7 +37,10 @@ def is_passing(error: Exception) -> bool:
 
 
 class Service:
-    """The addresses of one service, tried in turn, beginning with the last that answered."""
+    """The addresses of one service, tried in turn, beginning with the last that answered.
+
+    `find_peers` is awaited when the only address is a standby's, and may add to `urls`.
+    """
 
     def __init__(
         self,
@@ -43,12 +48,18 @@ class Service:
         name: str,
         urls: Callable[[], Awaitable[Sequence[str]]],
         advice: str,
+        *,
+        url_of: Callable[[str, str], str] = operator.add,
+        find_peers: Callable[[], Awaitable[object]] | None = None,
     ) -> None:
         self.session = session
         self.name = name
         self.urls = urls
+        self.url_of = url_of
         self._advice = advice
+        self._find_peers = find_peers
         self._active = 0
+        self._has_answered = False
 
     async def call(self, action: Callable[[str], Awaitable[T]], *, retry: bool = True) -> T:
         """Run `action` on a base URL, with failover and retries. It must be safe to repeat."""
@@ -70,7 +81,7 @@ class Service:
                     logger.info("Trying again: %s", failure)
                     notify(options.on_retry, RetryEvent(self.name, attempt.num - 1, failure))
                 try:
-                    return await self._try_each(urls, action)
+                    return await self._try_each(await self.urls(), action)
                 except UnreachableError as error:
                     failure = error
                     raise
@@ -90,9 +101,13 @@ class Service:
 
         async def action(base: str) -> httpx.Response:
             response = await self.session.send(
-                method, base + path, params=params, headers=headers, json=json
+                method, self.url_of(base, path), params=params, headers=headers, json=json
             )
             if _is_standby_resource_manager(response):
+                # A standby answers /conf itself, and finding the peers asks for it.
+                if self._find_peers and path != "/conf" and len(await self.urls()) == 1:
+                    with suppress(AioYarnMRError):
+                        await self._find_peers()
                 raise UnreachableError(f"{origin(response.request.url)} is a standby")
             return response
 
@@ -111,6 +126,10 @@ class Service:
             index = (first + step) % len(urls)
             try:
                 result = await action(urls[index])
+            except TokenRefusedError as error:
+                if not error.may_be_standby or len(urls) == 1:
+                    raise
+                failures.append(error)
             except (RemoteError, UnreachableError) as error:
                 if not is_passing(error):
                     self._active = index
@@ -119,8 +138,11 @@ class Service:
                     raise
                 failures.append(error)
             else:
-                self._active = index
+                self._active, self._has_answered = index, True
                 return result
+        # A token that has been good may be so again, once one of the standbys is active.
+        if not self._has_answered and all(isinstance(each, TokenRefusedError) for each in failures):
+            raise failures[0]
         reasons = "; ".join(str(failure).rstrip(".") for failure in failures)
         raise UnreachableError(
             f"The call to the {self.name} failed: {reasons}. {self._advice}"

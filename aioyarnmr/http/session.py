@@ -1,29 +1,66 @@
 """One user's requests: their identity goes on every one."""
 
-from collections.abc import AsyncIterable, Mapping
-from typing import Any
+from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from typing import Any, Self
 from urllib.parse import quote, urlencode
 
 import httpx
 
-from aioyarnmr.http.connections import Connections
-from aioyarnmr.http.replies import raise_for_error
+from aioyarnmr.errors import AuthenticationError, UnreachableError
+from aioyarnmr.http.connections import Connections, origin
+from aioyarnmr.http.login import Login
+from aioyarnmr.http.redaction import RM_TOKEN_HEADER
+from aioyarnmr.http.replies import raise_for_error, refuses_token
+from aioyarnmr.http.spnego import is_replay, wants_kerberos
+from aioyarnmr.models.credentials import RM_TOKEN, Credentials, Token, short_name
 
 Params = Mapping[str, str | int | bool | None]
+TokenChoice = Callable[[Credentials], Awaitable[Token | None]]
 
-HEADERS = {
-    "Accept": "application/json",
-    "User-Agent": "aioyarnmr",
-    "X-XSRF-Header": "aioyarnmr",
-}
+# Unproven, by the cookie, and by a ticket where a load balancer's other servers refuse the cookie.
+TRIES = 4
+
+
+@dataclass(frozen=True, repr=False)
+class _Proof:
+    """What says who is calling."""
+
+    query: Params = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    gateway: httpx.Auth | None = None
+    token: Token | None = None
 
 
 class Session:
-    """Requests made as one user."""
+    """Requests made as `user`, or with none as whoever `login` turns out to be."""
 
-    def __init__(self, connections: Connections, user: str) -> None:
+    def __init__(
+        self,
+        connections: Connections,
+        user: str | None,
+        login: Login | None = None,
+        choose_token: TokenChoice | None = None,
+    ) -> None:
         self.connections = connections
-        self.user = user
+        self.login = login or Login(connections, user)
+        self.named_user = user
+        self._choose_token = choose_token
+
+    @property
+    def user(self) -> str:
+        """Who the requests act as."""
+        return self.named_user or self.login.user
+
+    def taking(self, choose_token: TokenChoice) -> Self:
+        """The same user's session with a service that takes delegation tokens."""
+        return type(self)(self.connections, self.named_user, self.login, choose_token)
+
+    async def own_token(self) -> Token | None:
+        """The token for this service that the client holds, if it is this user's."""
+        token = self._choose_token and await self._choose_token(await self.login.credentials())
+        return token if token and self.named_user in (None, short_name(token.owner)) else None
 
     async def send(
         self,
@@ -36,26 +73,109 @@ class Session:
         content: bytes | AsyncIterable[bytes] | None = None,
         stream: bool = False,
     ) -> httpx.Response:
-        """Send one request, once, and raise if it fails. Redirects are returned, not followed.
+        """Send one request, and raise if it fails. Redirects are returned, not followed.
 
-        `url` is already percent-encoded. Parameters that are `None` are left out. With `stream`,
-        the caller closes the reply, and reads it inside `unreachable_on_error`.
+        It is repeated only if the server wants other proof of who is calling. `url` is already
+        percent-encoded. Parameters that are `None` are left out. With `stream`, the caller closes
+        the reply, and reads it inside `unreachable_on_error`.
         """
-        query = {
-            name: str(value).lower() if isinstance(value, bool) else value
-            for name, value in (params or {}).items()
-            if value is not None
-        }
-        # A redirect's URL already says who is calling.
-        if "?" not in url:
-            url += "?" + urlencode({**query, "user.name": self.user}, quote_via=quote)
-        request = httpx.Request(
-            method,
-            self.connections.map_host(httpx.URL(url)),
-            headers={**HEADERS, **(headers or {})},
-            json=json,
-            content=content,
-        )
-        response = await self.connections.send(request, stream=stream)
+        target, is_redirect = httpx.URL(url), "?" in url
+        uploading = isinstance(content, AsyncIterable)
+        # Within the slot, so that the requests that wait for it gain from the first handshake.
+        async with self.connections.slot(target, uploading=uploading):
+            for attempt in range(1, TRIES + 1):
+                proof = await self._proof(target, is_redirect, by_ticket=attempt == TRIES)
+                # A redirect's URL already says who is calling.
+                query = "" if is_redirect else _encode({**(params or {}), **proof.query})
+                request = self.connections.build(
+                    method,
+                    target.copy_with(query=query.encode()) if query else target,
+                    headers=_merge(headers or {}, proof.headers),
+                    json=json,
+                    content=content,
+                )
+                response = await self._exchange(request, proof.gateway, stream)
+                if not await self._has_better_proof(target, proof, response):
+                    break
+                if uploading:
+                    raise UnreachableError(f"{origin(target)} wanted a new login in mid-upload")
+        if wants_kerberos(response) and not (
+            self.login.has_tickets or proof.gateway or proof.token
+        ):
+            raise AuthenticationError(
+                f"{origin(target)} wants Kerberos, and `auth` holds nothing that it takes from "
+                f"{self.user}. Pass auth=Kerberos(...), or Credentials with a token for it."
+            )
         raise_for_error(response)
         return response
+
+    async def _proof(self, url: httpx.URL, is_redirect: bool, *, by_ticket: bool) -> _Proof:
+        login = self.login
+        if gateway := await login.gateway_auth(url):
+            return _Proof({"user.name": login.user, **self._do_as(login.user)}, gateway=gateway)
+        if not is_redirect and login.takes_token(url) and (token := await self.own_token()):
+            if token.kind == RM_TOKEN:
+                return _Proof(headers={RM_TOKEN_HEADER: token.to_url_string()}, token=token)
+            return _Proof({"delegation": token.to_url_string()}, token=token)
+        if login.has_tickets and (spnego := login.spnego(url)):
+            headers = await spnego.headers(by_ticket=by_ticket)
+            login.user = spnego.user
+            return _Proof(self._do_as(spnego.user), headers)
+        return _Proof({"user.name": self.user})
+
+    def _do_as(self, real_user: str) -> Params:
+        # Hadoop does not let even a user impersonate themselves.
+        return {"doAs": None if self.named_user == real_user else self.named_user}
+
+    async def _exchange(
+        self, request: httpx.Request, auth: httpx.Auth | None, stream: bool
+    ) -> httpx.Response:
+        if not auth:
+            return await self.connections.exchange(request, stream=stream)
+        async with aclosing(auth.async_auth_flow(request)) as flow:
+            step = await anext(flow)
+            while True:
+                response = await self.connections.exchange(step, stream=stream and step is request)
+                try:
+                    step = await flow.asend(response)
+                except StopAsyncIteration:
+                    return response
+                await response.aclose()
+
+    async def _has_better_proof(
+        self, url: httpx.URL, proof: _Proof, response: httpx.Response
+    ) -> bool:
+        """Learn from a reply, and tell whether it is a refusal that another try may get past."""
+        login = self.login
+        login.has_been_answered = True
+        if proof.gateway:
+            return False
+        if proof.token:
+            if not refuses_token(response):
+                return False
+            login.reread_token_files()
+            return await self.own_token() != proof.token
+        if spnego := login.spnego(url):
+            spnego.note(response)
+        if "Authorization" in proof.headers:
+            return is_replay(response)
+        if not wants_kerberos(response):
+            return False
+        login.note_challenge(url)
+        return login.has_tickets
+
+
+def _encode(params: Params) -> str:
+    query = {
+        name: str(value).lower() if isinstance(value, bool) else value
+        for name, value in params.items()
+        if value is not None
+    }
+    return urlencode(query, quote_via=quote)
+
+
+def _merge(headers: Mapping[str, str], proof: Mapping[str, str]) -> dict[str, str]:
+    merged = {**headers, **proof}
+    if "Cookie" in headers and "Cookie" in proof:
+        merged["Cookie"] = f"{headers['Cookie']}; {proof['Cookie']}"
+    return merged

@@ -5,8 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Annotated
 
-from pydantic import InstanceOf, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
+from pydantic import (
+    AfterValidator,
+    InstanceOf,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    StringConstraints,
+)
 
+from aioyarnmr.models.credentials import Credentials
 from aioyarnmr.models.python_settings import PythonSettings
 from aioyarnmr.models.roles import JavaClass, Role
 from aioyarnmr.models.setting import Setting, flag, number, rank, text, words
@@ -18,6 +26,7 @@ ClassName = str | JavaClass
 # YARN takes tags of printable ASCII, and joins them with commas.
 Tag = Annotated[str, StringConstraints(pattern=r"^[ -+\--~]+$")]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+OwnCredentials = Annotated[InstanceOf[Credentials], AfterValidator(Credentials.copy)]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -77,6 +86,9 @@ class JobDefinition(Validated, PythonSettings):
 
     env: Mapping[Variable, str] = field(default_factory=dict)
     """Environment variables for the tasks."""
+
+    credentials: OwnCredentials = field(default_factory=Credentials)
+    """Tokens and secrets for the tasks, besides HDFS's token. They stay out of job.xml."""
 
     input_format_class: ClassName | None = None
     """Hadoop's own formats go by their short names, such as `NLineInputFormat`. Text by default."""

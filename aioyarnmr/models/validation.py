@@ -82,7 +82,8 @@ def _validate(field: dataclasses.Field[Any], value: Any) -> Any:
     except ValidationError as error:
         # Only the offending item is shown: an environment may hold a password beside it.
         fault = error.errors()[0]
-        raise JobDefinitionError(f"{name}: {fault['input']!r} is wrong. {fault['msg']}.") from None
+        shown = "the value" if name == "credentials" else repr(fault["input"])
+        raise JobDefinitionError(f"{name}: {shown} is wrong. {fault['msg']}.") from None
     return MappingProxyType(value) if isinstance(value, dict) else value
 
 

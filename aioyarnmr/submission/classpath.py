@@ -46,6 +46,8 @@ def set_mapreduce_classpath(conf: Configuration, *, find_streaming: bool) -> Non
                 f"{FRAMEWORK_PATH} is unpacked as {name}, which {MAPREDUCE_CLASSPATH} never "
                 f"mentions. Add its jars there, as in $PWD/{name}/share/hadoop/mapreduce/*."
             )
+        # job.xml leaves the cluster's addresses and security to the nodes' own site files.
+        entries = ["$HADOOP_CONF_DIR", *entries]
     if find_streaming:
         # The jar is on no default classpath. Java skips the places that do not exist.
         shares = [match[1] for entry in entries if (match := _APACHE_MAPREDUCE.fullmatch(entry))]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from aioyarnmr.conf import Configuration
 from aioyarnmr.models.applications import ApplicationSubmission, LocalResource
+from aioyarnmr.models.credentials import Credentials
 from aioyarnmr.models.ids import JobID
 from aioyarnmr.models.status import to_priority
 from aioyarnmr.submission.cache_entries import classpath_links, encode_uri, read_cache
@@ -18,7 +19,10 @@ _ASSIGNMENT = re.compile(r"(?:^|,)\s*([A-Za-z_]\w*)=([^,]*)")
 
 
 def launch_context(
-    job_id: JobID, conf: Configuration, job_files: Mapping[str, LocalResource]
+    job_id: JobID,
+    conf: Configuration,
+    job_files: Mapping[str, LocalResource],
+    credentials: Credentials | None = None,
 ) -> ApplicationSubmission:
     """What Java's `YARNRunner` would send. `job_files` are job.xml, the jar and the splits."""
     cache = {
@@ -31,6 +35,7 @@ def launch_context(
         )
         for entry in read_cache(conf)
     }
+    credentials = credentials or Credentials()
     priority = conf.get("mapreduce.job.priority")
     labels = conf.get("mapreduce.job.node-label-expression")
     secret_bytes = conf.get_int("mapreduce.shuffle-key-length", 64) // 8
@@ -57,8 +62,9 @@ def launch_context(
         cancel_tokens_when_complete=conf.get_bool(
             "mapreduce.job.complete.cancel.delegation.tokens", True
         ),
-        # Without it, a second ApplicationMaster could not reuse the first one's finished maps.
-        secrets={"MapReduceShuffleToken": secrets.token_bytes(secret_bytes)},
+        tokens={alias: token.to_bytes() for alias, token in credentials.tokens.items()},
+        # Without this one, a second ApplicationMaster could not reuse the first one's maps.
+        secrets=credentials.secrets | {"MapReduceShuffleToken": secrets.token_bytes(secret_bytes)},
     )
 
 

@@ -5,10 +5,14 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import anyio
+
 from aioyarnmr.concurrency import Rollbacks
 from aioyarnmr.conf import Configuration
+from aioyarnmr.conf.security import AUTHENTICATION
 from aioyarnmr.errors import JobNotFoundError, PathExistsError, SubmissionError
 from aioyarnmr.hdfs import FileSystem
+from aioyarnmr.models.credentials import Credentials
 from aioyarnmr.models.definition import JobDefinition
 from aioyarnmr.models.jar_definition import JarDefinition
 from aioyarnmr.models.roles import role_name
@@ -25,6 +29,7 @@ from aioyarnmr.submission.staging import store_folder
 
 SUBMITS_AT_ONCE = 16
 RACES_FOR_A_KEY = 10
+TOKEN_FILE = "mapreduce.job.credentials.binary"
 
 
 @dataclass(frozen=True)
@@ -59,9 +64,10 @@ class JobSubmitter:
         """Submit a job, beside `running_jobs` others of this client."""
         async with self._turn:
             if isinstance(definition, JarDefinition):
-                job = await configure_launcher(definition, self._site, self._withheld)
+                job = await self._configure_launcher(definition)
             else:
                 job = await configure(definition, self._site)
+            await self._launcher.get_user()  # who decides where relative paths start
             await resolve_paths(self._fs, job)
             if definition.idempotency_key:
                 return await self._submit_once(job, definition.idempotency_key, running_jobs)
@@ -69,7 +75,7 @@ class JobSubmitter:
                 self._stager.stage(job, running_jobs) as staged,
                 self._rollbacks.on_failure(f"kill {staged.job_id}", lambda: self._kill(staged)),
             ):
-                return await self._launch(staged, job.conf)
+                return await self._launch(staged, job)
 
     async def settle(self, staged: StagedJob, *, succeeded: bool) -> None:
         """Clear up after a job that has ended."""
@@ -77,10 +83,22 @@ class JobSubmitter:
             await self._launcher.wait_until_quiet(staged.job_id)
         await staged.settle(self._fs, succeeded=succeeded)
 
-    async def _launch(self, staged: StagedJob, conf: Configuration) -> Submission:
+    async def _configure_launcher(self, driver: JarDefinition) -> ConfiguredJob:
+        site = self._site.copy()
+        if await self._launcher.needs_tokens():
+            site[AUTHENTICATION] = "kerberos"
+        job = await configure_launcher(driver, site, self._withheld)
+        job.definition.credentials = driver.credentials
+        return job
+
+    async def _launch(self, staged: StagedJob, job: ConfiguredJob) -> Submission:
+        conf, credentials = job.conf, job.definition.credentials
+        if path := conf.get(TOKEN_FILE, "").strip().removeprefix("file://"):
+            credentials = await anyio.to_thread.run_sync(Credentials.from_file, path) | credentials
         if staged.claim:
             await staged.claim.take(self._fs)
-        return Submission(await self._launcher.launch(staged.job_id, conf), conf, staged)
+        status = await self._launcher.launch(staged.job_id, conf, credentials)
+        return Submission(status, conf, staged)
 
     async def _kill(self, staged: StagedJob) -> None:
         with suppress(JobNotFoundError):
@@ -99,14 +117,14 @@ class JobSubmitter:
         ledger = Ledger(self._fs, store, key, fingerprint)
         for _ in range(RACES_FOR_A_KEY):
             record = await ledger.latest()
-            if record and (attached := await self._attach(ledger, record, job.conf)):
+            if record and (attached := await self._attach(ledger, record, job)):
                 return attached
             attempt = replace(job, conf=job.conf.copy())
             try:
                 async with self._stager.stage(attempt, running_jobs, ledger) as staged:
                     # Once its record is out the job is shared, so no cancellation takes it back.
                     return await self._rollbacks.finish(
-                        self._publish(ledger, record, staged, attempt.conf)
+                        self._publish(ledger, record, staged, attempt)
                     )
             except KeyTakenError:
                 continue
@@ -118,7 +136,7 @@ class JobSubmitter:
         raise SubmissionError("Other submits with this idempotency key keep failing. Try again.")
 
     async def _attach(
-        self, ledger: Ledger, record: Record, conf: Configuration
+        self, ledger: Ledger, record: Record, job: ConfiguredJob
     ) -> Submission | None:
         """The record's job, started now if need be. `None` if it has failed, and freed the key."""
         status = await ledger.status_of(record, self._launcher)
@@ -127,21 +145,23 @@ class JobSubmitter:
             return None
         ledger.check_same_job(record)
         if status:
-            return Submission(status, conf, record.job)
+            return Submission(status, job.conf, record.job)
         conf = self._site.copy()
         job_xml = await self._fs.read_bytes(record.job.job_xml)
         conf.update(Configuration.from_xml(job_xml))
-        return await self._rollbacks.finish(self._launch_recorded(record.job, conf))
+        return await self._rollbacks.finish(
+            self._launch_recorded(record.job, replace(job, conf=conf))
+        )
 
     async def _publish(
-        self, ledger: Ledger, after: Record | None, staged: StagedJob, conf: Configuration
+        self, ledger: Ledger, after: Record | None, staged: StagedJob, job: ConfiguredJob
     ) -> Submission:
         await ledger.publish(staged, after)
-        return await self._launch_recorded(staged, conf)
+        return await self._launch_recorded(staged, job)
 
-    async def _launch_recorded(self, staged: StagedJob, conf: Configuration) -> Submission:
+    async def _launch_recorded(self, staged: StagedJob, job: ConfiguredJob) -> Submission:
         try:
-            return await self._launch(staged, conf)
+            return await self._launch(staged, job)
         except (SubmissionError, PathExistsError):
             # Every process would be refused alike. After any other failure, the next carries on.
             await staged.settle(self._fs, succeeded=False)

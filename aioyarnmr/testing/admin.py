@@ -12,6 +12,7 @@ import httpx
 from anyio.to_thread import run_sync
 
 from aioyarnmr.errors import SandboxError
+from aioyarnmr.http.connections import HEADERS, csrf_headers
 
 from .plan import SUPERUSER, Plan, principal
 
@@ -72,6 +73,8 @@ class Admin:
                 return bool(yarn["clusterMetrics"]["activeNodes"])
             case "history":
                 return bool(await self._get(daemon, "/ws/v1/history/info"))
+            case "proxy":  # it has no page of its own, and any reply will do
+                return bool(await self._http.get(self._plan.url(daemon)))
             case "httpfs":
                 return bool(await self._get(daemon, "/webhdfs/v1/", op="GETHOMEDIRECTORY"))
         return await self._state(daemon) == "active" or (
@@ -103,7 +106,7 @@ class Admin:
     async def _request(
         self, method: str, daemon: str, path: str, query: dict[str, str]
     ) -> httpx.Response:
-        headers = {"Accept": "application/json"}
+        headers = HEADERS | csrf_headers(self._plan.conf)
         if self._plan.kerberos:
             headers["Cookie"] = _cookie(self._plan, daemon)
         else:

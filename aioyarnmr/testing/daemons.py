@@ -23,6 +23,7 @@ _MAIN_CLASSES = {
     "nodemanager": "yarn.server.nodemanager.NodeManager",
     "history": "mapreduce.v2.hs.JobHistoryServer",
     "httpfs": "fs.http.server.HttpFSServerWebServer",
+    "proxy": "yarn.server.webproxy.WebAppProxyServer",
 }
 _HA_TOOLS = {"namenode": "hdfs.tools.DFSHAAdmin", "resourcemanager": "yarn.client.cli.RMAdminCLI"}
 # The DataNode closes WebHDFS uploads, and by default stalls 400 ms on most. Jobs never see these.
@@ -35,7 +36,8 @@ _QUICK_CLOSE = (
 def daemon_names(plan: Plan) -> list[str]:
     """Name the daemons that can be stopped and started, masters first."""
     masters = [*plan.replicas("namenode"), *plan.replicas("resourcemanager")]
-    return [*masters, "datanode", "nodemanager", "history", *(["httpfs"] if plan.httpfs else [])]
+    optional = ["httpfs"] * plan.httpfs + ["proxy"] * plan.web_proxy
+    return [*masters, "datanode", "nodemanager", "history", *optional]
 
 
 class Daemons:

@@ -24,6 +24,7 @@ _PORTS = [
     *(f"history.{port}" for port in ("rpc", "admin", "web")),
     "httpfs.web",
     "kdc",
+    "proxy.web",
 ]
 
 
@@ -52,6 +53,7 @@ class Options(BaseModel):
     tls: bool
     ha: bool
     httpfs: bool
+    web_proxy: bool = False
     ticket_lifetime: int = Field(gt=0)
     cookie_lifetime: int = Field(gt=0)
     timeout: float = Field(gt=0)

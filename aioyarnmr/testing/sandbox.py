@@ -18,16 +18,17 @@ from aioyarnmr.concurrency import outlast, spawn
 from aioyarnmr.errors import ConfigurationError, SandboxError
 
 from . import distribution, files, processes
-from .daemons import Daemons, daemon_names
+from .daemons import Daemons
 from .distribution import DEFAULT_VERSION, JAVA_RELEASES, fetch_hadoop, find_jar, find_java
-from .plan import OTHER_USER, PROXY_USER, SUPERUSER, Options, Plan, claim_ports, principal
+from .layout import Layout
+from .plan import OTHER_USER, PROXY_USER, SUPERUSER, Options, Plan, claim_ports
 from .settings import site_files
 from .warden import Warden
 
 _PLAN_FILE = "sandbox.json"
 
 
-class Sandbox:
+class Sandbox(Layout):
     """A real one-node Hadoop in a temporary folder: HDFS, YARN and the history server.
 
     Use it with `async with`, or call `start` and `aclose`, from any tasks. Its processes and its
@@ -42,6 +43,7 @@ class Sandbox:
         tls: Whether the web servers speak HTTPS, and nothing else.
         ha: Whether to run two NameNodes and two ResourceManagers.
         httpfs: Whether to run an HttpFS gateway too.
+        web_proxy: Whether the web proxy runs apart from the ResourceManager.
         ticket_lifetime: The seconds that a client's Kerberos ticket lasts.
         cookie_lifetime: The seconds that the cookie from a Kerberos handshake lasts.
         timeout: The seconds that the daemons have to become ready, not counting the fetch.
@@ -67,6 +69,7 @@ class Sandbox:
         tls: bool = False,
         ha: bool = False,
         httpfs: bool = False,
+        web_proxy: bool = False,
         ticket_lifetime: int = 86_400,
         cookie_lifetime: int = 36_000,
         timeout: float = 300,
@@ -85,6 +88,7 @@ class Sandbox:
                 tls=tls,
                 ha=ha,
                 httpfs=httpfs,
+                web_proxy=web_proxy,
                 ticket_lifetime=ticket_lifetime,
                 cookie_lifetime=cookie_lifetime,
                 timeout=timeout,
@@ -93,7 +97,7 @@ class Sandbox:
             first = error.errors()[0]
             raise ConfigurationError(f"Sandbox's {first['loc'][0]}: {first['msg']}.") from None
         self._hadoop_home = hadoop_home
-        self._running: Plan | None = None
+        self._running = None
         self._warden: Warden | None = None
         self._starting = False
         self._clusters: dict[asyncio.AbstractEventLoop, tuple[Cluster, asyncio.Task[None]]] = {}
@@ -170,6 +174,7 @@ class Sandbox:
 
         Args:
             overrides: Arguments of `Cluster` to use instead of the sandbox's, such as `user`.
+                Under Kerberos it logs in as that user, unless `auth` is given too.
         """
         plan = self._plan
         sites = site_files(plan)
@@ -179,6 +184,10 @@ class Sandbox:
         arguments: dict[str, Any] = {"url": self.urls, "user": plan.user, "conf": conf}
         if plan.tls:
             arguments["verify"] = plan.ca_file
+        if plan.kerberos and "auth" not in overrides:
+            arguments["auth"] = self.kerberos(overrides.get("user"))
+        if "auth" in overrides:
+            del arguments["user"]
         return Cluster(**arguments | overrides)
 
     async def run(
@@ -226,117 +235,6 @@ class Sandbox:
         Those that an earlier call killed are first started again, so it can be repeated.
         """
         await Daemons(self._plan_with("ha")).fail_over()
-
-    def principal(self, user: str | None = None) -> str:
-        """Return the Kerberos principal of an account, by default of `user`."""
-        plan = self._plan_with("kerberos")
-        return principal(user or plan.user)
-
-    @property
-    def user(self) -> str:
-        """The ordinary account that `cluster` and `run` act as."""
-        return self._options.user
-
-    @property
-    def version(self) -> str:
-        """The version of the Hadoop that is running."""
-        return self._plan.version
-
-    @property
-    def daemons(self) -> list[str]:
-        """The names that `stop_daemon` and `start_daemon` take."""
-        return daemon_names(self._plan)
-
-    @property
-    def url(self) -> str:
-        """The web address of the ResourceManager; under HA, of the one that starts active."""
-        return self.urls[0]
-
-    @property
-    def urls(self) -> list[str]:
-        """The web address of each ResourceManager."""
-        return [self._plan.url(name) for name in self._plan.replicas("resourcemanager")]
-
-    @property
-    def webhdfs_url(self) -> str:
-        """The web address of the NameNode; under HA, of the one that starts active."""
-        return self.webhdfs_urls[0]
-
-    @property
-    def webhdfs_urls(self) -> list[str]:
-        """The web address of each NameNode."""
-        return [self._plan.url(name) for name in self._plan.replicas("namenode")]
-
-    @property
-    def history_url(self) -> str:
-        """The web address of the history server."""
-        return self._plan.url("history")
-
-    @property
-    def httpfs_url(self) -> str:
-        """The web address of the HttpFS gateway."""
-        return self._plan_with("httpfs").url("httpfs")
-
-    @property
-    def folder(self) -> Path:
-        """The temporary folder. The daemons' logs are in its `logs`."""
-        return self._plan.folder
-
-    @property
-    def conf_dir(self) -> Path:
-        """The daemons' site files, fit to be a `HADOOP_CONF_DIR`."""
-        return self._plan.conf_dir
-
-    @property
-    def bin_dir(self) -> Path:
-        """The folder of the `hadoop` and `mapred` commands."""
-        return self.folder / "bin"
-
-    @property
-    def hadoop_home(self) -> Path:
-        """The Hadoop installation, with its jars under `share/hadoop`."""
-        return self._plan.hadoop_home
-
-    @property
-    def classpath(self) -> str:
-        """The classpath of a Java client, to compile or run against."""
-        return files.classpath(self._plan, "client")
-
-    @property
-    def examples_jar(self) -> Path:
-        """Hadoop's jar of example jobs."""
-        return self._plan.examples_jar
-
-    @property
-    def streaming_jar(self) -> Path:
-        """Hadoop Streaming's jar."""
-        return self._plan.streaming_jar
-
-    @property
-    def krb5_conf(self) -> Path:
-        """The Kerberos settings for clients, to be named in `KRB5_CONFIG`."""
-        return self._plan_with("kerberos").folder / "krb5.conf"
-
-    @property
-    def keytab(self) -> Path:
-        """The keys of every account."""
-        return self._plan_with("kerberos").keytab
-
-    @property
-    def ca_file(self) -> Path:
-        """The certificate that clients must trust, in PEM."""
-        return self._plan_with("tls").ca_file
-
-    @property
-    def _plan(self) -> Plan:
-        if not self._running:
-            raise SandboxError("The sandbox is not running: use `async with`, or await start().")
-        return self._running
-
-    def _plan_with(self, option: str) -> Plan:
-        if not getattr(self._options, option):
-            raise SandboxError(f"This needs Sandbox({option}=True).")
-        return self._plan
 
     def _daemons_with(self, name: str) -> Daemons:
         if name not in self.daemons:

@@ -37,6 +37,9 @@ def site_files(plan: Plan) -> dict[str, dict[str, str]]:
         values |= _tls(plan)
     if plan.httpfs:
         values |= _httpfs(plan)
+    if plan.web_proxy:
+        login = _login(plan, "yarn") if plan.kerberos else {}
+        values |= _under("yarn.web-proxy", {"address": plan.address("proxy.web"), **login})
     if container_java_options(plan):
         values["yarn.nodemanager.env-whitelist"] = f"{_STOCK_WHITELIST},JAVA_TOOL_OPTIONS"
     files: dict[str, dict[str, str]] = {}

@@ -1,23 +1,31 @@
-"""The part of the ResourceManager's REST API that is about nodes, queues and totals."""
+"""The part of the ResourceManager's REST API that is about nodes, queues, totals and tokens."""
 
 import asyncio
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+import httpx
+
+from aioyarnmr.errors import RemoteError, UnsupportedError
+from aioyarnmr.http.redaction import RENEWED_TOKEN_HEADER
+from aioyarnmr.http.replies import read_json
 from aioyarnmr.http.service import Service
 from aioyarnmr.models.applications import ApplicationState
 from aioyarnmr.models.cluster import ClusterInfo, ClusterMetrics, Node, Queue
+from aioyarnmr.models.credentials import Token
 from aioyarnmr.models.reply import Reply, as_list
 from aioyarnmr.yarn.queues import root_queue
 
 ROOT = "/ws/v1/cluster"
+RM_PRINCIPAL = "yarn.resourcemanager.principal"
 
 R = TypeVar("R", bound=Reply)
 
 
 class ClusterApi:
-    """YARN's nodes, queues and totals."""
+    """YARN's nodes, queues, totals and tokens."""
 
     def __init__(self, service: Service) -> None:
         self.service = service
@@ -26,6 +34,14 @@ class ClusterApi:
         """The ResourceManager's version and state."""
         # A standby answers /info for itself, but sends the caller of the root on.
         return ClusterInfo.model_validate((await self.service.get_json(ROOT))["clusterInfo"])
+
+    async def get_setting(self, key: str) -> str:
+        """One of the ResourceManager's own settings, or `""` if it has none or will not tell."""
+        try:
+            reply = await self.service.get_json("/conf", {"name": key})
+            return str(reply["property"]["value"]).strip()
+        except (RemoteError, KeyError):
+            return ""
 
     async def get_metrics(self) -> ClusterMetrics:
         """The cluster's totals."""
@@ -66,6 +82,34 @@ class ClusterApi:
         params = {"user": self.service.session.user, "queue-acl-type": operation}
         reply = await self.service.get_json(f"{ROOT}/queues/{segment(queue)}/access", params)
         return reply["allowed"] in (True, "true")
+
+    async def get_delegation_token(self, renewer: str) -> Token:
+        """A token that stands in for this user's Kerberos ticket at the ResourceManager."""
+        reply = await self._about_token("POST", json={"renewer": renewer})
+        return Token.from_url_string((await read_json(reply))["token"])
+
+    async def renew_delegation_token(self, token: Token) -> datetime:
+        """As its renewer, make a token last longer, and return when it will now expire."""
+        reply = await read_json(await self._about_token("POST", "/expiration", token))
+        return datetime.fromtimestamp(int(reply["expiration-time"]) / 1000, UTC)
+
+    async def cancel_delegation_token(self, token: Token) -> None:
+        """As its owner or renewer, make a token worthless."""
+        await self._about_token("DELETE", token=token)
+
+    async def _about_token(
+        self, method: str, part: str = "", token: Token | None = None, json: object = None
+    ) -> httpx.Response:
+        headers = {RENEWED_TOKEN_HEADER: token.to_url_string()} if token else {}
+        try:
+            path = f"{ROOT}/delegation-token{part}"
+            return await self.service.request(method, path, headers=headers, json=json)
+        except RemoteError as error:
+            if error.status == httpx.codes.FORBIDDEN and "Kerberos" in error.detail:
+                raise UnsupportedError(
+                    f"This takes a Kerberos ticket, on a cluster that asks for one: {error.detail}"
+                ) from error
+            raise
 
 
 async def parse_each(model: type[R], items: Iterable[Any]) -> list[R]:

@@ -2,9 +2,19 @@
 
 import re
 
+from aioyarnmr.models.credentials import short_name
+
 _TOKEN_ADVICE = {
+    r"valid host:port authority: ?$|Expected authority at index 7: hdfs://": (
+        "A token of the job has no service, which marks it as HttpFS's own. Fetch one from the "
+        "NameNode instead."
+    ),
     r"Failed to renew token: Kind: S?WEBHDFS": (
         "The job carries a WebHDFS token. Its kind must be changed to HDFS_DELEGATION_TOKEN."
+    ),
+    r"Failed to renew token.* owner=([^,/@]+)[^,]*, renewer=\1,": (
+        "The token's renewer is its owner, as it is when none is named. Fetch one whose renewer is "
+        "yarn.resourcemanager.principal."
     ),
     r"Failed to renew token": (
         "The token's renewer must be yarn.resourcemanager.principal, the token must come from the "
@@ -12,11 +22,15 @@ _TOKEN_ADVICE = {
         "the ResourceManager's log says which of these is wrong."
     ),
     r"Client cannot authenticate via:\[TOKEN": (
-        "The job has no token for HDFS under the name that the nodes look for: the NameNode's IP "
-        "address and RPC port, or ha-hdfs:<nameservice>. Check auth= on the Cluster, fs.defaultFS "
-        "and hadoop.security.token.service.use_ip."
+        "The job has no token for an HDFS under the name that the nodes look for: the NameNode's "
+        "IP address and RPC port, or ha-hdfs:<nameservice>. List any other HDFS that the job uses "
+        "in mapreduce.job.hdfs-servers, and check hadoop.security.token.service.use_ip."
     ),
 }
+UNRENEWED = re.compile(
+    r"Failed to renew token: Kind: HDFS_DELEGATION_TOKEN, Service: (?P<service>[^,]*),"
+    r".* owner=(?P<owner>[^,/@]+)[^,]*, renewer=(?!(?P=owner),)(?P<renewer>[^,]*)"
+)
 WRONG_QUEUE = re.compile(r"unknown queue|non-leaf queue|not a leaf queue|is STOPPED", re.IGNORECASE)
 _ADVICE = {
     WRONG_QUEUE.pattern: "Set queue= to a running queue that has none below it.",
@@ -39,6 +53,23 @@ _ADVICE = {
 def token_advice(diagnostics: str) -> str:
     """How to mend the mistake with a delegation token that YARN's words show, or `""`."""
     return _first(_TOKEN_ADVICE, diagnostics)
+
+
+def renewal_advice(unrenewed: re.Match[str], principal: str, nameservices: list[str]) -> str:
+    """Why a token was not renewed, from the settings of the ResourceManager that tried."""
+    kind, _, nameservice = unrenewed["service"].partition(":")
+    # Sites whose principal is rm/... map it to the user yarn.
+    if unrenewed["renewer"] not in (short_name(principal), "yarn"):
+        return f"The token's renewer is {unrenewed['renewer']}. Fetch one for {principal} to renew."
+    if kind == "ha-hdfs" and nameservice not in nameservices:
+        return (
+            f"The ResourceManager does not know the nameservice {nameservice}. Add it to its "
+            "hdfs-site.xml, or list it in mapreduce.job.hdfs-servers.token-renewal.exclude."
+        )
+    return (
+        "Its renewer and service are in order, so the NameNode is out of reach or does not know "
+        "it: it is from HttpFS, has expired or was cancelled. Fetch a new one from the NameNode."
+    )
 
 
 def rejection_advice(diagnostics: str) -> str:

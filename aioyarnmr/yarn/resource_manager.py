@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 import httpx
@@ -15,7 +14,7 @@ from aioyarnmr.errors import (
     SubmissionError,
     UnreachableError,
 )
-from aioyarnmr.http.replies import read_json
+from aioyarnmr.http.replies import read_json, server_time
 from aioyarnmr.http.session import Params
 from aioyarnmr.models.applications import (
     Application,
@@ -27,9 +26,15 @@ from aioyarnmr.models.applications import (
 )
 from aioyarnmr.models.reply import as_list
 from aioyarnmr.models.text import printable
-from aioyarnmr.yarn.cluster_api import ROOT, ClusterApi, commas, parse_each, segment
+from aioyarnmr.yarn.cluster_api import RM_PRINCIPAL, ROOT, ClusterApi, commas, parse_each, segment
 from aioyarnmr.yarn.patience import pauses
-from aioyarnmr.yarn.rejections import WRONG_QUEUE, rejection_advice, token_advice
+from aioyarnmr.yarn.rejections import (
+    UNRENEWED,
+    WRONG_QUEUE,
+    rejection_advice,
+    renewal_advice,
+    token_advice,
+)
 from aioyarnmr.yarn.submission_body import submission_body
 
 # Parts of a report that are not in `Application`, and make up two thirds of its size.
@@ -155,7 +160,7 @@ class ResourceMgrDelegate(ClusterApi):
             "GET", f"{ROOT}/apps", params={**filters, "deSelects": UNUSED}, retry=retry
         )
         reports = as_list((await read_json(reply)).get("apps"), "app")
-        return Listing({report["id"]: report for report in reports}, _server_time(reply))
+        return Listing({report["id"]: report for report in reports}, server_time(reply))
 
     async def kill_application(self, application_id: str) -> Application:
         """Kill, and return the final report. One that has already ended is left as it is."""
@@ -216,7 +221,7 @@ class ResourceMgrDelegate(ClusterApi):
         raise JobNotFoundError(f"The ResourceManager does not know {application_id}.")
 
     async def _check_active(self, base: str) -> None:
-        reply = await self.service.session.send("GET", f"{base}{ROOT}/info")
+        reply = await self.service.session.send("GET", self.service.url_of(base, f"{ROOT}/info"))
         if (await read_json(reply))["clusterInfo"]["haState"] != "ACTIVE":
             raise UnreachableError(f"{base} is not active yet")
 
@@ -225,6 +230,11 @@ class ResourceMgrDelegate(ClusterApi):
         advice = token_advice(reason) or rejection_advice(reason)
         if WRONG_QUEUE.search(reason):
             advice = await self._queue_advice() or advice
+        elif (unrenewed := UNRENEWED.search(reason)) and (
+            principal := await self.get_setting(RM_PRINCIPAL)
+        ):
+            known = (await self.get_setting("dfs.nameservices")).replace(",", " ").split()
+            advice = renewal_advice(unrenewed, principal, known)
         return SubmissionError(printable(f"YARN rejected {app.id}: {reason}. {advice}".strip()))
 
     async def _queue_advice(self) -> str:
@@ -245,8 +255,3 @@ class ResourceMgrDelegate(ClusterApi):
 def milliseconds(moment: datetime | None) -> int | None:
     """A time as YARN's filters take it."""
     return int(moment.timestamp() * 1000) if moment else None
-
-
-def _server_time(reply: httpx.Response) -> datetime:
-    dates = reply.headers.get_list("Date")
-    return parsedate_to_datetime(dates[0]) if dates else datetime.now(UTC)

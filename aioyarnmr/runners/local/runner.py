@@ -12,6 +12,7 @@ from typing import Self
 from aioyarnmr.concurrency import Rollbacks, outlast, spawn
 from aioyarnmr.conf import Configuration
 from aioyarnmr.hdfs import FileSystem, LocalStorage
+from aioyarnmr.models.credentials import Credentials
 from aioyarnmr.models.ids import JobID
 from aioyarnmr.models.status import JobStatus
 from aioyarnmr.runners.local.job import LocalJob
@@ -57,12 +58,15 @@ class LocalJobRunner:
     async def get_user(self) -> str:
         return self._user
 
+    async def needs_tokens(self) -> bool:
+        return False
+
     async def new_job_id(self, conf: Configuration) -> JobID:
         self.reports.check_open()
         job_spec(conf)
         return JobID(f"{self._prefix}_{next(self._numbers)}")
 
-    async def launch(self, job_id: JobID, conf: Configuration) -> JobStatus:
+    async def launch(self, job_id: JobID, conf: Configuration, given: Credentials) -> JobStatus:
         self.reports.check_open()
         if job_id not in self._launches:
             self._launches[job_id] = spawn(self._launch(job_id, conf.copy()))

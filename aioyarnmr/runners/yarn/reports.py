@@ -120,7 +120,7 @@ class YarnReports:
     async def get_job_conf(self, job_id: JobID) -> Configuration:
         if not self._sources.has_history(job_id):
             with suppress(FileSystemError):
-                root = staging_root(self._servers.conf, self._servers.session.user)
+                root = staging_root(self._servers.conf, await self._servers.hdfs.get_user())
                 xml = await self._servers.fs.read_bytes(f"{root}/{job_id}/job.xml")
                 return await anyio.to_thread.run_sync(Configuration.from_xml, xml)
         if conf := await self._sources.ask(job_id, None, lambda job: job.get_conf()):

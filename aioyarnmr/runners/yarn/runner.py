@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import anyio
@@ -9,11 +10,13 @@ import anyio
 from aioyarnmr.concurrency import Pace, gather
 from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import JobNotFoundError, RequestError, SubmissionError
-from aioyarnmr.models.applications import ApplicationState, LocalResource, Resource
+from aioyarnmr.models.applications import ApplicationState, LocalResource, NewApplication, Resource
+from aioyarnmr.models.credentials import Credentials
 from aioyarnmr.models.ids import JobID
 from aioyarnmr.models.status import JobStatus
 from aioyarnmr.runners.yarn.reports import YarnReports, status_of
 from aioyarnmr.runners.yarn.servers import Servers
+from aioyarnmr.runners.yarn.tokens import JobTokens
 from aioyarnmr.submission.cache_entries import encode_uri
 from aioyarnmr.submission.launch_context import AM, launch_context
 from aioyarnmr.yarn.poller import Poller
@@ -33,23 +36,36 @@ class YarnRunner:
 
     is_local = False
 
-    def __init__(self, servers: Servers, poll_pace: Pace) -> None:
+    def __init__(self, servers: Servers, tokens: JobTokens, poll_pace: Pace) -> None:
         self.reports = YarnReports(servers)
         self._servers = servers
         self._resource_manager = servers.resource_manager
         interval = servers.conf.get_int("mapreduce.client.completion.pollinterval", 0) / 1000
         self._poller = Poller(servers.resource_manager, poll_pace, interval)
+        self._tokens = tokens
+        self._unused_ids: list[NewApplication] = []
 
     async def get_user(self) -> str:
-        return self._servers.session.user
+        if not self._servers.session.named_user:
+            await self._meet_cluster()
+        return await self._servers.hdfs.get_user()
+
+    async def needs_tokens(self) -> bool:
+        await self._meet_cluster()
+        return await self._tokens.are_needed()
 
     async def new_job_id(self, conf: Configuration) -> JobID:
-        new = await self._resource_manager.new_application()
+        unused = self._unused_ids
+        new = unused.pop() if unused else await self._resource_manager.new_application()
         _check_containers_fit(conf, new.maximum)
         return JobID(new.id)
 
-    async def launch(self, job_id: JobID, conf: Configuration) -> JobStatus:
-        context = launch_context(job_id, conf, await self._job_files(conf))
+    async def launch(self, job_id: JobID, conf: Configuration, given: Credentials) -> JobStatus:
+        files = await self._job_files(conf)
+        credentials, are_shared = await self._tokens.collect(conf, given)
+        context = launch_context(job_id, conf, files, credentials)
+        if are_shared:  # the client will still need them when the job has ended
+            context = replace(context, cancel_tokens_when_complete=False)
         app = await self._resource_manager.submit_application(context)
         if app.user != (user := await self.get_user()):
             await self._resource_manager.kill_application(app.id)
@@ -107,11 +123,16 @@ class YarnRunner:
     async def aclose(self) -> None:
         await self._poller.aclose()
 
+    async def _meet_cluster(self) -> None:
+        """Find out whether it wants proof of who we are, by a request that a job needs anyway."""
+        if not self._servers.session.login.has_been_answered:
+            self._unused_ids.append(await self._resource_manager.new_application())
+
     async def _wait_for_node(self, address: str, application_id: str) -> None:
         """A busy node is late. One that cannot be asked gets only the usual time."""
         node, path = self._servers.node(address), f"/ws/v1/node/apps/{application_id}"
         with anyio.move_on_after(QUIET_WITHIN), suppress(RequestError):
-            while address:
+            while await node.urls():
                 if not (await node.get_json(path, retry=False))["app"].get("containerids"):
                     return
                 await asyncio.sleep(0.1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from aioyarnmr.conf import Configuration
 from aioyarnmr.conf.addresses import node_scheme
-from aioyarnmr.hdfs import FileSystem
+from aioyarnmr.hdfs import FileSystem, WebHdfs
 from aioyarnmr.http.service import Service
 from aioyarnmr.http.session import Session
 from aioyarnmr.yarn.resource_manager import ResourceMgrDelegate
@@ -21,13 +21,22 @@ class Servers:
     resource_manager: ResourceMgrDelegate
     proxy: Service
     history: Service
+    hdfs: WebHdfs
+    is_behind_gateway: bool
 
     def node(self, address: str) -> Service:
-        """The NodeManager at `host:port`. Anything else gives a service with no address."""
+        """The NodeManager at `host:port`. Anything else gives a service with no address.
+
+        So does a node behind a gateway, unless `hosts` says how to reach it.
+        """
 
         async def urls() -> list[str]:
-            is_address = re.fullmatch(r"[\w.:\[\]-]+:\d{1,5}", address)
-            return [f"{node_scheme(self.conf)}://{address}"] if is_address else []
+            if not re.fullmatch(r"[\w.:\[\]-]+:\d{1,5}", address):
+                return []
+            hosts = self.session.connections.options.hosts or {}
+            if self.is_behind_gateway and not {address, address.rpartition(":")[0]} & set(hosts):
+                return []
+            return [f"{node_scheme(self.conf)}://{address}"]
 
         advice = "If this machine knows it by another address, pass hosts={...} to Cluster."
         return Service(self.session, "NodeManager", urls, advice)

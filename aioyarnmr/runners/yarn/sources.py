@@ -55,11 +55,14 @@ class JobSources:
 
     def __init__(self, servers: Servers) -> None:
         self._servers = servers
-        self._unknown_ending = _Ending(True, True, servers.session.user, None)
         self._endings: Recent[JobID, _Ending] = Recent(KEPT_ENDINGS)
         self._last_answers: Recent[tuple[JobID, str], Any] = Recent(KEPT_ITEMS)
         self._files: Recent[JobID, HistoryFile] = Recent(KEPT_FILES)
         self._file_readers: Recent[JobID, Shared[HistoryFile]] = Recent(KEPT_FILES)
+
+    @property
+    def _unknown_ending(self) -> _Ending:
+        return _Ending(True, True, self._servers.session.user, None)
 
     def note(self, app: Application) -> None:
         """Take in a report of the ResourceManager's."""

@@ -1,0 +1,82 @@
+"""HDFS's delegation tokens, and the labels under which a job's JVMs look for them."""
+
+import ipaddress
+import socket
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Self
+
+import anyio
+import httpx
+
+from aioyarnmr.conf import Configuration, addresses
+from aioyarnmr.errors import RemoteError
+from aioyarnmr.hdfs.operations import Operations
+from aioyarnmr.http.service import Service
+from aioyarnmr.models.credentials import HDFS_TOKEN, Token
+
+LOOK_UP_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class TokenService:
+    """The names of one file system in a token's `service`.
+
+    Attributes:
+        label: The one that Hadoop looks for, or `""` if only the NameNode knows its IP address.
+        aliases: All those that mean this file system.
+    """
+
+    label: str
+    aliases: frozenset[str]
+
+    @classmethod
+    async def of(cls, conf: Configuration, web_urls: list[str]) -> Self:
+        """Those of `fs.defaultFS`, whose NameNodes are at `web_urls`."""
+        named = addresses.name_node_rpc_addresses(conf)
+        numbered = [await by_ip(address) for address in named]
+        label = numbered[0] if uses_ip(conf) and named else "".join(named[:1])
+        if name := addresses.nameservice(conf, [httpx.URL(url).host for url in web_urls]):
+            label = f"ha-hdfs:{name}"
+        return cls(label, frozenset(filter(None, [label, *named, *numbered])))
+
+    def relabel(self, token: Token) -> Token:
+        """One of this file system's tokens, as a job needs it."""
+        # A NameNode knows its own IP address better than a client outside its network does.
+        is_right = _is_numbered(token.service) and (not self.label or _is_numbered(self.label))
+        service = token.service if is_right else self.label or token.service
+        return replace(token, kind=HDFS_TOKEN, service=service)
+
+
+async def fetch_token(name_node: Service, renewer: str) -> Token | None:
+    """A new token, or `None` where security is off. HttpFS gives its own, with no service."""
+    try:
+        reply = await Operations(name_node).get(
+            "GETDELEGATIONTOKEN", "/", "Token", {"renewer": renewer}
+        )
+    except RemoteError as error:
+        if "only with kerberos" in error.detail.lower():
+            return None
+        raise
+    return Token.from_url_string(reply["urlString"]) if reply else None
+
+
+def uses_ip(conf: Configuration) -> bool:
+    """Whether tokens are labelled by IP address rather than by host name."""
+    return conf.get_bool("hadoop.security.token.service.use_ip", True)
+
+
+async def by_ip(address: str) -> str:
+    """`host:port` as `IP:port`, or `""` if this machine does not know the host."""
+    host, _, port = address.rpartition(":")
+    with suppress(OSError, UnicodeError), anyio.move_on_after(LOOK_UP_SECONDS):
+        found = await anyio.getaddrinfo(host, None, family=socket.AF_INET)
+        return f"{found[0][4][0]}:{port}"
+    return ""
+
+
+def _is_numbered(service: str) -> bool:
+    try:
+        return not ipaddress.ip_address(service.rpartition(":")[0]).is_unspecified
+    except ValueError:
+        return False
