@@ -146,3 +146,15 @@ async def test_the_poll_intervals_are_honoured(sandbox, workspace):
         await asyncio.sleep(1.5)  # longer than either default
         await cancel(watcher)
     assert sorted(asked) == ["endings", "progress"]
+
+
+async def test_set_up_clean_up_and_the_finish_time_follow_the_state(workspace):
+    async def milestones():
+        return await job.setup_progress(), await job.cleanup_progress()
+
+    job = workspace.parked()
+    await job.submit()
+    assert (await milestones(), await job.get_finish_time()) == ((0, 0), None)
+    await job.kill_job()
+    assert await milestones() == (1, 1)
+    assert await job.get_finish_time() >= job.start_time
