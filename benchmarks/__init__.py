@@ -1,0 +1,1 @@
+"""aioyarnmr beside its peers, on one sandbox. `scripts/benchmark` runs it."""

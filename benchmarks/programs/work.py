@@ -1,0 +1,43 @@
+"""The mappers and reducers that aioyarnmr and mrjob both run."""
+
+from itertools import pairwise
+
+
+def words(line):
+    for word in line.split():
+        yield word, 1
+
+
+def neighbours(line):
+    for pair in pairwise(word[:2] for word in line.split()):
+        yield pair, 1
+
+
+def total(key, counts):
+    yield key, sum(counts)
+
+
+def places(line):
+    for place, word in enumerate(line.split()):
+        yield word, {"place": place, "line": len(line)}
+
+
+def furthest(word, seen):
+    yield word, max((each["place"], each["line"]) for each in seen)
+
+
+def whole_lines(line):
+    yield line[:2], line
+
+
+def size(key, lines):
+    yield key, sum(map(len, lines))
+
+
+JOBS = {
+    "combined": {"mapper": words, "combiner": total, "reducer": total},
+    "uncombined": {"mapper": words, "reducer": total},
+    "tuple-keys": {"mapper": neighbours, "combiner": total, "reducer": total},
+    "dict-values": {"mapper": places, "reducer": furthest},
+    "large-values": {"mapper": whole_lines, "reducer": size},
+}

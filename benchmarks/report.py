@@ -1,0 +1,98 @@
+"""The tables and the chart that the docs include."""
+
+import itertools
+import math
+import re
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+FIGURES = Path(__file__).parents[1] / "docs/figures"
+
+
+@dataclass(frozen=True)
+class Race:
+    """One piece of work, done by a peer and by us."""
+
+    work: str
+    peer: str
+    peer_seconds: float
+    our_seconds: float
+    target: float | None
+    peer_megabytes: float | None
+    our_megabytes: float | None
+
+    @property
+    def cells(self) -> dict[str, str]:
+        ratio = self.peer_seconds / self.our_seconds
+        verdict = self.target and f"{self.target:g}x, {'met' if ratio >= self.target else 'missed'}"
+        return {
+            "Work": self.work,
+            "Peer": self.peer,
+            "Its time": _cost(self.peer_seconds, self.peer_megabytes),
+            "Ours": _cost(self.our_seconds, self.our_megabytes),
+            "Ratio": f"**{ratio:.2f}x**",
+            "Target": verdict or "",
+        }
+
+
+Row = Race | dict[str, object]
+
+
+def line(row: Row) -> str:
+    return _table_line(_cells(row).values())
+
+
+def write_tables(group: str, rows: list[Row]) -> None:
+    """Rows that have the same columns make one table."""
+    tables = [
+        "\n".join([_table_line(columns), "|---" * len(columns) + "|", *map(line, alike)])
+        for columns, alike in itertools.groupby(rows, lambda row: list(_cells(row)))
+    ]
+    FIGURES.mkdir(exist_ok=True)
+    (FIGURES / f"{group}.md").write_text("\n\n".join(tables) + "\n")
+
+
+def write_chart(groups: list[str]) -> None:
+    """A bar for each row of the tables that has a target, on a scale of doublings."""
+    pattern = re.compile(r"^\| (.+?) \| (.+?) \|.*\*\*([\d.]+)x\*\* \| ([\d.]+)x", re.MULTILINE)
+    tables = [file.read_text() for name in groups if (file := FIGURES / f"{name}.md").exists()]
+    rows = pattern.findall("\n".join(tables))
+
+    def x(ratio: float) -> int:
+        return round(600 + 60 * math.log2(max(ratio, 0.6)))
+
+    height = 24 * len(rows) + 56
+    shapes = [
+        f'<rect width="920" height="{height}" fill="white"/>',
+        '<text x="8" y="20" font-weight="bold">Times faster than the peer. '
+        "A black tick marks the target.</text>",
+    ]
+    for ratio in (1, 2, 4, 8, 16):
+        shapes.append(f'<path d="M{x(ratio)} 28V{height - 22}" stroke="#ddd"/>')
+        shapes.append(f'<text x="{x(ratio)}" y="{height - 6}" text-anchor="middle">{ratio}x</text>')
+    for index, (work, peer, ratio_text, target_text) in enumerate(rows):
+        ratio, target, y = float(ratio_text), float(target_text), 32 + 24 * index
+        colour = "#2a7ab0" if ratio >= target else "#e0a040"
+        label = escape(f"{work} ({peer})".replace("`", ""))
+        shapes += [
+            f'<text x="548" y="{y + 13}" text-anchor="end">{label}</text>',
+            f'<path d="M{x(1)} {y + 9}H{x(ratio)}" stroke="{colour}" stroke-width="16"/>',
+            f'<path d="M{x(target)} {y - 1}v20" stroke="black" stroke-width="2"/>',
+            f'<text x="{x(max(ratio, target)) + 6}" y="{y + 13}">{ratio:.1f}x</text>',
+        ]
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 920 {height}" '
+    head += 'font-family="sans-serif" font-size="12">'
+    (FIGURES / "speed.svg").write_text("\n".join([head, *shapes, "</svg>\n"]))
+
+
+def _cells(row: Row) -> dict[str, object]:
+    return row.cells if isinstance(row, Race) else row
+
+
+def _table_line(cells) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def _cost(seconds: float, megabytes: float | None) -> str:
+    return f"{seconds:.3g} s" + (f", {megabytes:.0f} MB" if megabytes else "")

@@ -1,0 +1,1 @@
+"""The groups of measurements. Each module's `measure(bench)` yields its rows."""

@@ -1,0 +1,52 @@
+"""The sides and inputs that several groups use."""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+
+from benchmarks import texts
+from benchmarks.bench import PROGRAMS, Bench, Side, python
+
+# What aioyarnmr gives a small job, for the rows that give Java the same.
+OUR_SETTINGS = [
+    "-Dmapreduce.job.ubertask.enable=true",
+    "-Dyarn.app.mapreduce.am.scheduler.heartbeat.interval-ms=100",
+    "-Ddfs.client.block.write.locateFollowingBlock.initial.delay.ms=5",
+    "-Ddfs.client.block.write.locateFollowingBlock.retries=12",
+]
+
+
+async def tiny_input(bench: Bench) -> str:
+    return await bench.upload(texts.write(bench.new_local_path(), texts.prose(), 0.01))
+
+
+def job_side(bench: Bench, command: Callable[[str], list], spelling=bytes) -> Side:
+    """The side that runs `command(output)`, and is judged by what it writes there."""
+
+    async def side():
+        output = bench.new_path()
+        sample = await bench.run(*command(output))
+        return replace(sample, output=await bench.digest(output, spelling))
+
+    return side
+
+
+def mrjob(runner: str, work: str, source: object, output: object, *options: object) -> list:
+    options = ("--no-conf", "--python-bin", sys.executable, "--output-dir", output, *options)
+    return python("mrjob_job.py", "-r", runner, "--work", work, *options, source)
+
+
+def one_spelling(line: bytes) -> bytes:
+    """A JSON pair, however it was spaced and escaped."""
+    return json.dumps([json.loads(half) for half in line.split(b"\t")]).encode()
+
+
+async def many_at_once(bench: Bench, *arguments: object) -> dict:
+    """Compile and run ManyAtOnce.java."""
+    sandbox = bench.sandbox
+    classpath = f"{sandbox.classpath}:{sandbox.examples_jar}:{bench.scratch}"
+    await bench.run(
+        "javac", "-proc:none", "-cp", classpath, "-d", ".", PROGRAMS / "ManyAtOnce.java"
+    )
+    return await bench.ask("java", "-cp", classpath, "ManyAtOnce", *arguments)
