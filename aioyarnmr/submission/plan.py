@@ -19,6 +19,9 @@ from aioyarnmr.submission.output import OUTPUT, check_output
 from aioyarnmr.submission.splits import Split, compute_splits, list_inputs
 
 PYTHON_SPLIT = 64 * 2**20
+# Set by a runner whose tasks start so quickly that each core is worth a map, if it gets this much.
+CORES_KEY = "aioyarnmr.cores"
+SHARE_OF_A_CORE = 2 * 2**20
 
 _WORKING_DIR = "mapreduce.job.working.dir"
 _ABSOLUTE = re.compile(r"([a-zA-Z][\w+.-]*:)?/")
@@ -91,4 +94,6 @@ def _size_python_splits(conf: Configuration, files: list[FileStatus]) -> None:
     """Streaming's API cuts even a small file in two, unless it is told how many maps to aim at."""
     largest = conf.get_long_bytes("mapreduce.input.fileinputformat.split.maxsize", PYTHON_SPLIT)
     total = sum(file.length for file in files)
-    conf.setdefault("mapreduce.job.maps", math.ceil(total / (largest or PYTHON_SPLIT)) or 1)
+    busy_cores = min(conf.get_int(CORES_KEY, 1), total // SHARE_OF_A_CORE)
+    maps = max(math.ceil(total / (largest or PYTHON_SPLIT)), busy_cores, 1)
+    conf.setdefault("mapreduce.job.maps", maps)

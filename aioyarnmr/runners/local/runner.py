@@ -21,10 +21,10 @@ from aioyarnmr.runners.local.reports import LocalReports
 from aioyarnmr.runners.local.settings import job_spec
 from aioyarnmr.runners.local.worker.lifetime import clear_up
 from aioyarnmr.runners.local.workspace import Workspace
+from aioyarnmr.submission.plan import CORES_KEY
 from aioyarnmr.submission.staging import STAGING_DIR
 
-# A task starts so quickly here that small splits cost little, and they keep every core busy.
-PYTHON_SPLIT = max(32 // CORES, 8) * 2**20
+LARGEST_SPLIT = 16 * 2**20
 
 
 class LocalJobRunner:
@@ -52,7 +52,8 @@ class LocalJobRunner:
         """A runner, whose staging folder is then named in `conf`."""
         runner = await asyncio.to_thread(lambda: cls(user, _make_root()))
         conf[STAGING_DIR] = f"{runner._root}/staging"
-        conf.setdefault("mapreduce.input.fileinputformat.split.maxsize", PYTHON_SPLIT)
+        conf.setdefault("mapreduce.input.fileinputformat.split.maxsize", LARGEST_SPLIT)
+        conf[CORES_KEY] = CORES
         return runner
 
     async def get_user(self) -> str:
