@@ -29,6 +29,7 @@ def pytest_configure(config):
 
 def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="also run the slowest tests")
+    parser.addoption("--hadoop-version", help="the shared sandbox's Hadoop, if not the default")
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
@@ -53,8 +54,11 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.fixture(scope="session")
-def sandbox_options():
-    return {"conf": QUICK_CONTAINERS}
+def sandbox_options(pytestconfig):
+    version = pytestconfig.getoption("--hadoop-version")
+    if version and os.environ.get("AIOYARNMR_SANDBOX"):
+        raise pytest.UsageError("--hadoop-version starts a sandbox: unset AIOYARNMR_SANDBOX.")
+    return {"conf": QUICK_CONTAINERS} | ({"version": version} if version else {})
 
 
 @pytest.fixture(autouse=True)

@@ -12,9 +12,12 @@ import httpx
 from aioyarnmr.errors import AuthenticationError, RemoteError
 from aioyarnmr.http.connections import describe, origin
 from aioyarnmr.http.redaction import RM_TOKEN_HEADER, redact
+from aioyarnmr.http.tls import wants_certificate
 
 LARGE_REPLY = 256 * 1024
 LONGEST_DETAIL = 2000
+
+_NGINX_WANTS_CERTIFICATE = re.compile(b"No required SSL certificate|The SSL certificate error")
 
 
 class TokenRefusedError(AuthenticationError):
@@ -29,6 +32,8 @@ def raise_for_error(response: httpx.Response) -> None:
         return
     url, status = response.request.url, response.status_code
     exception, detail = cause(response)
+    if status == httpx.codes.BAD_REQUEST and _NGINX_WANTS_CERTIFICATE.search(response.content):
+        raise wants_certificate(origin(url), "it answered 400")
     if refuses_token(response):
         refusal = TokenRefusedError(
             f"{origin(url)} does not accept the delegation token, which has expired, been "

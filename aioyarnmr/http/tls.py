@@ -1,5 +1,6 @@
 """Which certificates to trust and to show, and what a failed TLS handshake means."""
 
+import re
 import ssl
 from os import PathLike
 from pathlib import Path
@@ -52,10 +53,13 @@ def certificate_error(server: str, reason: str) -> CertificateError | None:
             f"The certificate of {server} is not trusted: {reason}. Use the host name that is in "
             "it, and pass its authority's PEM file as Cluster(verify=...)."
         )
-    if any(
-        f"ALERT_{alert}" in reason for alert in ("BAD_CERTIFICATE", "CERTIFICATE_", "UNKNOWN_CA")
-    ):
-        return CertificateError(
-            f"{server} wants a client certificate that it trusts: {reason}. Pass Cluster(cert=...)."
-        )
+    if re.search("ALERT_(BAD_CERTIFICATE|CERTIFICATE_|UNKNOWN_CA)", reason):
+        return wants_certificate(server, reason)
     return None
+
+
+def wants_certificate(server: str, reason: str) -> CertificateError:
+    """The error for a server that has refused our certificate, or the lack of one."""
+    return CertificateError(
+        f"{server} wants a client certificate that it trusts: {reason}. Pass Cluster(cert=...)."
+    )

@@ -80,8 +80,10 @@ class ClusterApi:
     async def has_queue_access(self, queue: str, operation: str = "SUBMIT_APPLICATIONS") -> bool:
         """Whether this user may `SUBMIT_APPLICATIONS` to a queue, or `ADMINISTER_QUEUE`."""
         params = {"user": self.service.session.user, "queue-acl-type": operation}
-        reply = await self.service.get_json(f"{ROOT}/queues/{segment(queue)}/access", params)
-        return reply["allowed"] in (True, "true")
+        path, xml = f"{ROOT}/queues/{segment(queue)}/access", {"Accept": "application/xml"}
+        # Hadoop 3.5 cannot write this reply as JSON.
+        reply = await self.service.request("GET", path, params=params, headers=xml)
+        return b"<allowed>true</allowed>" in reply.content
 
     async def get_delegation_token(self, renewer: str) -> Token:
         """A token that stands in for this user's Kerberos ticket at the ResourceManager."""
@@ -105,7 +107,7 @@ class ClusterApi:
             path = f"{ROOT}/delegation-token{part}"
             return await self.service.request(method, path, headers=headers, json=json)
         except RemoteError as error:
-            if error.status == httpx.codes.FORBIDDEN and "Kerberos" in error.detail:
+            if "Delegation token operations" in error.detail:
                 raise UnsupportedError(
                     f"This takes a Kerberos ticket, on a cluster that asks for one: {error.detail}"
                 ) from error

@@ -9,7 +9,13 @@ from typing import NamedTuple, TypeVar
 
 import httpx
 
-from aioyarnmr.errors import LogNotFoundError, RemoteError, RequestError, UnreachableError
+from aioyarnmr.errors import (
+    AuthenticationError,
+    LogNotFoundError,
+    RemoteError,
+    RequestError,
+    UnreachableError,
+)
 from aioyarnmr.http.connections import unreachable_on_error
 from aioyarnmr.http.service import Service
 from aioyarnmr.models.reply import as_list, as_text
@@ -21,6 +27,7 @@ T = TypeVar("T")
 
 # While logs move from the node to HDFS, there is a moment when neither server has them.
 MOVE_SECONDS = 2.0
+AGGREGATION_SECONDS = 60.0
 FIRST_TRY_SECONDS = 2.0
 GROWTH_BYTES = 16 * 1024
 LONGEST_HEADER = 8 * 1024
@@ -46,10 +53,21 @@ class _Body:
 
 
 class ContainerLogs:
-    """The logs of one container, without Hadoop's framing."""
+    """The logs of one container, without Hadoop's framing.
 
-    def __init__(self, container_id: str, node: Service, history: Service) -> None:
+    `are_moving` tells whether the job has ended and its logs have yet to reach the history server.
+    """
+
+    def __init__(
+        self,
+        container_id: str,
+        node: Service,
+        history: Service,
+        are_moving: Callable[[], Awaitable[bool]] | None = None,
+    ) -> None:
         self._container_id = container_id
+        self._node, self._history = node, history
+        self._are_moving = are_moving
         self._servers = {node: "/ws/v1/node", history: "/ws/v1/history"}
 
     async def list_files(self) -> list[LogFile]:
@@ -101,25 +119,44 @@ class ContainerLogs:
         return await self._from_either(repr(name), from_server)
 
     async def _from_either(self, what: str, ask: Callable[[Service, str], Awaitable[T]]) -> T:
-        failures: dict[str, Exception] = {}
+        failures: dict[Service, Exception] = {}
         # A node behind a firewall must not hold up logs that the history server has.
         limit: float | None = FIRST_TRY_SECONDS
-        for pause in pauses(MOVE_SECONDS):
-            for server, root in self._servers.items():
-                try:
-                    if await server.urls():
-                        return await within(limit, server.name, ask(server, root))
-                except (RequestError, LogNotFoundError) as error:
-                    failures[server.name] = error
-            limit = None
-            await asyncio.sleep(max(pause, 0.1))
-        reasons = " ".join(f"{name}: {str(why).rstrip('.')}." for name, why in failures.items())
+        async with aclosing(self._rounds(failures)) as rounds:
+            async for servers in rounds:
+                for server in servers:
+                    try:
+                        if await server.urls():
+                            answer = ask(server, self._servers[server])
+                            return await within(limit, server.name, answer)
+                    except (RequestError, LogNotFoundError) as error:
+                        failures[server] = error
+                limit = None
+        reasons = " ".join(f"{at.name}: {str(why).rstrip('.')}." for at, why in failures.items())
         if failures and not any(map(_says_missing, failures.values())):
             raise next(iter(failures.values()))
-        raise LogNotFoundError(
-            f"No server has {what} of {self._container_id}. Nodes keep logs for only a few hours "
-            f"unless yarn.log-aggregation-enable is on. {reasons}"
-        )
+        kept = "Nodes keep logs for only a few hours unless yarn.log-aggregation-enable is on."
+        if self._node not in failures:
+            kept = "With its node out of reach, it takes `history`, and the job to have ended."
+        raise LogNotFoundError(f"No server has {what} of {self._container_id}. {kept} {reasons}")
+
+    async def _rounds(self, failures: dict[Service, Exception]) -> AsyncGenerator[list[Service]]:
+        """The servers to ask in each round, for as long as the log may yet turn up."""
+        for pause in pauses(MOVE_SECONDS):
+            yield [self._node, self._history]
+            await asyncio.sleep(max(pause, 0.1))
+        of_node, of_history = failures.get(self._node), failures.get(self._history)
+        if (of_node and _says_missing(of_node)) or isinstance(
+            of_history, AuthenticationError | None
+        ):
+            return
+        # The node is out of reach, and hands its logs over some seconds after the job's end.
+        for _ in pauses(AGGREGATION_SECONDS):
+            are_moving = self._are_moving and await self._are_moving()
+            yield [self._history]
+            if not are_moving:
+                return
+            await asyncio.sleep(0.5)
 
 
 def _says_missing(error: Exception) -> bool:

@@ -12,7 +12,7 @@ _TOKEN_ADVICE = {
     r"Failed to renew token: Kind: S?WEBHDFS": (
         "The job carries a WebHDFS token. Its kind must be changed to HDFS_DELEGATION_TOKEN."
     ),
-    r"Failed to renew token.* owner=([^,/@]+)[^,]*, renewer=\1,": (
+    r"Failed to renew token.* owner=([^,/@]++)[^,]*, renewer=\1,": (
         "The token's renewer is its owner, as it is when none is named. Fetch one whose renewer is "
         "yarn.resourcemanager.principal."
     ),
@@ -29,7 +29,7 @@ _TOKEN_ADVICE = {
 }
 UNRENEWED = re.compile(
     r"Failed to renew token: Kind: HDFS_DELEGATION_TOKEN, Service: (?P<service>[^,]*),"
-    r".* owner=(?P<owner>[^,/@]+)[^,]*, renewer=(?!(?P=owner),)(?P<renewer>[^,]*)"
+    r".* owner=(?P<owner>[^,/@]++)[^,]*, renewer=(?!(?P=owner),)(?P<renewer>[^,]*)"
 )
 WRONG_QUEUE = re.compile(r"unknown queue|non-leaf queue|not a leaf queue|is STOPPED", re.IGNORECASE)
 _ADVICE = {

@@ -11,6 +11,7 @@ import pytest
 from aioyarnmr.concurrency import Rollbacks
 from aioyarnmr.conf import Configuration
 from aioyarnmr.hdfs import FileSystem, LocalStorage
+from tests.support.sandboxes import own_sandbox
 
 
 class Wire(httpx.AsyncBaseTransport):
@@ -87,11 +88,31 @@ def disk():
     return FileSystem(connect, Rollbacks())
 
 
-@pytest.fixture(scope="module", params=["disk", pytest.param("hdfs", marks=pytest.mark.hadoop)])
+@pytest.fixture(scope="package")
+async def httpfs_sandbox(sandbox_options):
+    async with own_sandbox(**sandbox_options, httpfs=True) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+async def httpfs(httpfs_sandbox):
+    async with httpfs_sandbox.connect(webhdfs=httpfs_sandbox.httpfs_url) as cluster:
+        yield cluster.fs
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        "disk",
+        pytest.param("hdfs", marks=pytest.mark.hadoop),
+        pytest.param("httpfs", marks=[pytest.mark.hadoop, pytest.mark.exhaustive]),
+    ],
+)
 def kind(request):
     """Each kind of file system in turn, by the name of its fixture."""
     if request.param != "disk":
-        request.getfixturevalue("site")  # now, before the test's own fixtures
+        # Now, before the test's own fixtures.
+        request.getfixturevalue("site" if request.param == "hdfs" else "httpfs_sandbox")
     return request.param
 
 

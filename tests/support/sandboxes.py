@@ -1,5 +1,12 @@
 """What the tests' sandboxes have in common."""
 
+from contextlib import asynccontextmanager
+
+import pytest
+
+from aioyarnmr import MissingToolError
+from aioyarnmr.testing import Sandbox
+
 # Most of a test job's CPU goes on starting JVMs. These flags change nothing but that.
 QUICK_CONTAINERS = {
     "yarn.nodemanager.admin-env.JDK_JAVA_OPTIONS": (
@@ -7,3 +14,19 @@ QUICK_CONTAINERS = {
         "-XX:-BytecodeVerificationRemote"
     ),
 }
+
+
+@asynccontextmanager
+async def own_sandbox(conf=None, **options):
+    """A sandbox besides the shared one. Its tests are skipped if a tool is missing."""
+    if options.get("kerberos"):
+        pytest.importorskip("gssapi", reason="Kerberos needs the extra `kerberos` (gssapi)")
+    sandbox = Sandbox(conf={**QUICK_CONTAINERS, **(conf or {})}, **options)
+    try:
+        await sandbox.start()
+    except MissingToolError as error:
+        pytest.skip(str(error))
+    try:
+        yield sandbox
+    finally:
+        await sandbox.aclose()

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import anyio
@@ -234,8 +235,16 @@ class YarnReports:
         places = await (self._places_of(attempt_id) if attempt_id else self._masters(job_id))
         for container_id, node in reversed(places):
             if container_id:
-                return ContainerLogs(container_id, self._servers.node(node), self._servers.history)
+                servers = self._servers.node(node), self._servers.history
+                return ContainerLogs(container_id, *servers, partial(self._are_logs_moving, job_id))
         raise LogNotFoundError(f"{attempt_id or job_id} has not started, so it has no logs.")
+
+    async def _are_logs_moving(self, job_id: JobID) -> bool:
+        try:
+            app = await self._servers.resource_manager.get_application(job_id.application_id)
+        except JobNotFoundError:
+            return False
+        return app.has_ended and app.log_aggregation_status in ("NOT_START", "RUNNING")
 
     async def _places_of(self, attempt_id: TaskAttemptID) -> list[Placement]:
         for attempt in await self.get_attempts(attempt_id.task_id):

@@ -101,8 +101,6 @@ class JobTokens:
                 "for hdfs://<nameservice or host>. Add that one's token to job.credentials."
             )
         site = addresses.with_file_system(job, uri)
-        if addresses.name_node_rpc_addresses(site) == addresses.name_node_rpc_addresses(job):
-            return
 
         async def urls() -> list[str]:
             return addresses.webhdfs_urls(site)

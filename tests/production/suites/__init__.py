@@ -1,0 +1,1 @@
+"""Tests that run on whichever sandbox the importing file starts."""
