@@ -1,5 +1,7 @@
 """From the flags to a `Cluster` and to Hadoop settings."""
 
+import getpass
+import os
 from argparse import Namespace
 from typing import Any
 
@@ -7,6 +9,9 @@ import anyio
 
 from aioyarnmr.client.cluster import Cluster
 from aioyarnmr.conf import Configuration
+from aioyarnmr.errors import ConfigurationError
+from aioyarnmr.http.auth import Auth, Bearer, Kerberos
+from aioyarnmr.http.tls import Cert
 
 
 async def read_settings(args: Namespace) -> Configuration:
@@ -35,6 +40,27 @@ async def connect(args: Namespace, **options: Any) -> Cluster:
         history=args.history,
         conf=conf,
         hosts=dict(args.hosts),
+        auth=_auth(args),
         verify=args.ca_file or True,
+        cert=_cert(args),
         **options,
     )
+
+
+def _auth(args: Namespace) -> Auth | None:
+    if args.keytab or args.principal:
+        return Kerberos(args.principal, keytab=args.keytab)
+    password, token = os.environ.get("AIOYARNMR_PASSWORD"), os.environ.get("AIOYARNMR_TOKEN")
+    if password and token:
+        raise ConfigurationError("AIOYARNMR_PASSWORD and AIOYARNMR_TOKEN are both set. Unset one.")
+    if password:
+        return args.user or os.environ.get("HADOOP_USER_NAME") or getpass.getuser(), password
+    return Bearer(token) if token else None
+
+
+def _cert(args: Namespace) -> Cert | None:
+    if args.cert:
+        return args.cert, args.key or args.cert, os.environ.get("AIOYARNMR_KEY_PASSWORD", "")
+    if args.key:
+        raise ConfigurationError("--key needs its certificate, in --cert.")
+    return None

@@ -46,7 +46,7 @@ class Checks:
         except RemoteError:
             return Caution("The ResourceManager does not tell who it takes you for.")
         seen = reply.get("clusterUserInfo", reply).get("requestedUser")
-        if seen != self.cluster.user:
+        if seen != self.cluster.user and not self.cluster._login.needs_proof:
             raise AuthenticationError(
                 f"The ResourceManager takes {self.cluster.user} for {seen}. Its "
                 "hadoop.http.filter.initializers must hold an authentication filter."
@@ -114,7 +114,8 @@ class Checks:
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[str]:
         """The name of a new folder beside the user's staged jobs, which is removed afterwards."""
-        fs, user = self.cluster.fs, self.cluster.user
+        fs = self.cluster.fs
+        user = await (await self.cluster._backend.tracker()).runner.get_user()
         root = await prepare_root(
             fs, staging_root(await self.cluster.get_configuration(), user), user
         )

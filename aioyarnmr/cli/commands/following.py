@@ -3,15 +3,15 @@
 import asyncio
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from aioyarnmr.cli.connecting import read_settings
 from aioyarnmr.cli.output import plain, say, show, show_json
 from aioyarnmr.cli.wording import reworded
 from aioyarnmr.client.job import Job
-from aioyarnmr.concurrency import gather
-from aioyarnmr.errors import ConfigurationError, RequestError
+from aioyarnmr.errors import ConfigurationError, JobFailedError, JobNotFoundError, RequestError
+from aioyarnmr.models.diagnosis import Diagnosis
 
 
 async def job_settings(args: Namespace) -> dict[str, Any]:
@@ -39,20 +39,26 @@ async def submit_to_leave(job: Job) -> None:
 
 async def follow(job: Job, args: Namespace) -> int:
     """Show the job's progress to its end, and return the exit code."""
+    diagnosis = None
     with leaving(job, is_local=await _is_local(job)):
-        succeeded = await job.wait_for_completion(verbose=True)
+        try:
+            await job.run(verbose=True)  # it was submitted before, so cancelling does not kill it
+        except JobFailedError as error:
+            diagnosis = error.diagnosis
+    await conclude(job, diagnosis, args)
+    return 1 if diagnosis else 0
+
+
+async def conclude(job: Job, diagnosis: Diagnosis | None, args: Namespace, **more: object) -> None:
+    """Say why a job failed, and give a script all that it may want to know."""
+    status, diagnosis = await job.get_status(), diagnosis and reworded(diagnosis)
+    if diagnosis:
+        say(f"{job.id} {status.state}: {diagnosis}")
     if args.json:
-        show_json(await describe(job))
-    if diagnosis := await job.diagnose():
-        say(f"{job.id} {await job.get_job_state()}: {reworded(diagnosis)}")
-    return 0 if succeeded else 1
-
-
-async def describe(job: Job) -> dict[str, Any]:
-    """All that a script may want to know of a job that has ended."""
-    found: list[Any] = await gather(job.get_status(), job.get_counters(), job.diagnose())
-    status, counters, diagnosis = found
-    return {**plain(status), "counters": counters, "diagnosis": diagnosis and reworded(diagnosis)}
+        counters = None
+        with suppress(RequestError, JobNotFoundError):  # its verdict needs no history server
+            counters = await job.get_counters()
+        show_json({**plain(status), "counters": counters, "diagnosis": diagnosis, **more})
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 import anyio
 
@@ -110,6 +110,10 @@ def _sources_and_target(paths: list[str]) -> tuple[list[str], str]:
 
 
 async def _stdin() -> AsyncIterator[bytes]:
-    # A thread that waited inside sys.stdin would hold its lock as Python exits.
-    while chunk := await anyio.to_thread.run_sync(os.read, sys.stdin.fileno(), CHUNK):
+    while True:
+        # A thread that waited for input could not be interrupted.
+        with suppress(PermissionError):  # epoll refuses a file, which is always ready
+            await anyio.wait_readable(sys.stdin.fileno())
+        if not (chunk := await anyio.to_thread.run_sync(os.read, sys.stdin.fileno(), CHUNK)):
+            return
         yield chunk

@@ -7,9 +7,8 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 
-from aioyarnmr.cli.commands.following import describe, job_settings, leaving, start
-from aioyarnmr.cli.output import pass_on, say, show_json
-from aioyarnmr.cli.wording import reworded
+from aioyarnmr.cli.commands.following import conclude, job_settings, leaving, start
+from aioyarnmr.cli.output import pass_on, say
 from aioyarnmr.client.cluster import Cluster
 from aioyarnmr.client.jar_job import JarJob
 from aioyarnmr.concurrency import gather, outlast, spawn
@@ -67,15 +66,12 @@ async def follow_driver(job: JarJob, args: Namespace) -> int:
             relay(job.follow_stdout(), to_stderr=False),
             relay(job.follow_stderr(), to_stderr=True),
         )
-    code = await job.get_exit_code()
-    if args.json:
-        children = [child.id for child in await job.get_child_jobs()]
-        more = {"exit_code": code, "stdout": stdout.decode(errors="replace"), "children": children}
-        show_json({**await describe(job), **more})
-    if diagnosis := await job.diagnose():
-        if code is not None and not diagnosis.attempt:
-            diagnosis = replace(diagnosis, details="")  # its stderr has just been shown
-        say(f"{job.id} {await job.get_job_state()}: {reworded(diagnosis)}")
+    code, diagnosis = await job.get_exit_code(), await job.diagnose()
+    if diagnosis and code is not None and not (diagnosis.attempt or args.json):
+        diagnosis = replace(diagnosis, details="")  # its stderr has just been shown
+    children = [child.id for child in await job.get_child_jobs()] if args.json else []
+    text = stdout.decode(errors="replace")
+    await conclude(job, diagnosis, args, exit_code=code, stdout=text, children=children)
     return 1 if code is None else code
 
 

@@ -18,7 +18,8 @@ _COMMANDS = {
 }
 _ENDING = """\
 With no --url, --conf-dir or --local, the cluster is the one in AIOYARNMR_URL,
-else in HADOOP_CONF_DIR.
+else in HADOOP_CONF_DIR. Secrets come only from the environment: AIOYARNMR_PASSWORD
+or AIOYARNMR_TOKEN for a gateway, and AIOYARNMR_KEY_PASSWORD for --key.
 
 exit codes: 0 done, 1 failed, 2 wrong flags or settings, 3 a server could not be
 used, 130 interrupted. `jar` exits with its driver's code."""

@@ -20,7 +20,11 @@ def add_common(parser: Parser, *, brief: bool = True) -> None:
         ("--webhdfs", "URL", "the web address of the NameNode or of HttpFS"),
         ("--history", "URL", "the history server's web address"),
         ("--user", "NAME", "who to act as (HADOOP_USER_NAME, else the login name)"),
+        ("--keytab", "FILE", "Kerberos keys to use instead of the ticket from kinit"),
+        ("--principal", "NAME", "the Kerberos principal, if there are several"),
         ("--ca-file", "FILE", "the certificates to trust, in PEM"),
+        ("--cert", "FILE", "a client certificate, in PEM"),
+        ("--key", "FILE", "its key, if that is in another file"),
     ):
         parser.add(name, metavar=value, help=about(text))
     parser.repeated(

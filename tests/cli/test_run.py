@@ -1,0 +1,67 @@
+"""`run` makes a job of the functions in a file."""
+
+import pytest
+
+TASKS = """\
+import os
+from helper import split
+
+print("imported")
+
+def mapper(line):
+    for word in split(line):
+        yield word, int(os.environ.get("WEIGHT", 1))
+
+def total(word, counts):
+    yield word, sum(counts)
+
+def broken(line):
+    yield 1 / 0, line
+
+if __name__ == "__main__":
+    raise SystemExit("run as a script")
+"""
+
+
+@pytest.fixture
+def run(offline, tmp_path):
+    (tmp_path / "code").mkdir()
+    (tmp_path / "code/helper.py").write_text("split = str.split\n")
+    (tmp_path / "in").write_text("b a b\n")
+
+    async def run(*flags, name="tasks.py", source=TASKS, code=0):
+        (tmp_path / "code" / name).write_text(source)
+        words = (f"code/{name}", "--local", "--input", "in", "--output", "out", *flags)
+        return await offline("run", *words, cwd=tmp_path, code=code)
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["word count.py", "json.py", "csv.py"])
+async def test_a_file_of_any_name_runs_with_its_own_modules(run, tmp_path, name):
+    flags = ("--reducer", "total", "--write-as", "text", "--env", "WEIGHT=2", "--json")
+    assert (await run(*flags, name=name)).json["name"] == name
+    assert (tmp_path / "out/part-00000").read_text() == "a\t2\nb\t4\n"
+
+
+async def test_a_failure_shows_the_line_and_keeps_the_old_output(run, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/old").touch()
+    done = await run("--mapper", "broken", "--overwrite", code=1)
+    assert "yield 1 / 0, line" in done.err
+    assert "ZeroDivisionError" in done.err
+    assert (tmp_path / "out/old").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "file", "words"),
+    [
+        (["--reducer", "totl"], {}, "no function totl"),
+        ([], {"source": "def count(line): ..."}, "from: count."),
+        ([], {"source": "\nimport nowhere"}, "line 2 could not be imported. ModuleNotFound"),
+        ([], {"source": "def mapper(:"}, "SyntaxError"),
+        ([], {"name": "tasks.txt"}, "not a Python file"),
+    ],
+)
+async def test_a_file_that_cannot_serve_is_refused(run, flags, file, words):
+    assert words in (await run(*flags, **file, code=2)).err.splitlines()[-1]

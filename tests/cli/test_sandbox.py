@@ -1,0 +1,32 @@
+"""`sandbox` runs a Hadoop that its own printed lines reach, until it is interrupted."""
+
+import shlex
+import signal
+
+import anyio
+import pytest
+
+
+@pytest.mark.usefixtures("sandbox")  # which skips where Hadoop cannot run
+async def test_it_serves_until_ctrl_c_and_leaves_nothing(offline):
+    async with offline.start("sandbox", "--user", "carol", "-Dfs.trash.interval=10") as process:
+        await process.stderr.readuntil(b"is ready")
+        lines = [
+            shlex.split(line) for line in (await process.stdout.read(4096)).decode().split("\n")
+        ]
+        env = dict(line[1].split("=") for line in lines if line[:1] == ["export"])
+        await offline("fs", "-put", "-", "note", env=env)
+
+        # Told only of the NameNode, the client must learn of the trash from it.
+        [webhdfs] = [line[2] for line in lines if line[:2] == ["#", "webhdfs"]]
+        done = await offline("fs", "-rm", "note", "--webhdfs", webhdfs, "--user", "carol")
+        assert done.out.endswith("at /user/carol/.Trash/Current/user/carol/note\n")
+
+        process.send_signal(signal.SIGINT)
+        await process.communicate()
+    assert process.returncode == 0
+    assert not await anyio.Path(env["AIOYARNMR_SANDBOX"]).exists()
+
+
+async def test_a_version_that_cannot_be_fetched_is_refused(offline):
+    assert "3.4.2" in (await offline("sandbox", "--hadoop", "1.0", code=2)).err
