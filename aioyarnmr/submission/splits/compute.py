@@ -23,6 +23,9 @@ from aioyarnmr.submission.splits.split import FileRange, Split
 _SPLIT = "mapreduce.input.fileinputformat.split"
 # A file's last split may be this much longer than the others.
 _SLOP = 1.1
+# Each file's locations cost a request, and where a small file is read from matters little.
+MANY_FILES = 1000
+SMALL_FILE = 8 * 2**20
 
 
 async def compute_splits(
@@ -53,7 +56,7 @@ async def _split_by_bytes(
             length = file.length - start if start == starts[-1] else starts.step
             yield Split((FileRange(file.path, start, length),), hosts(file.blocks, start, length))
 
-    located = await _locate(fs, files, conf)
+    located = await _locate(fs, files, conf, may_skip=True)
     return (split for splits in map(cut, located, starts) for split in splits)
 
 
@@ -82,16 +85,20 @@ async def _combine(
 ) -> Iterator[Split]:
     packer = Packer(conf, chosen)
     SplitLimits(conf).check_count(await anyio.to_thread.run_sync(packer.fewest_splits, files))
-    return packer.pack(await _locate(fs, files, conf))
+    # With no largest size, it is the hosts that divide the input.
+    is_sized = conf.get_int(f"{_SPLIT}.maxsize", 0) > 0
+    return packer.pack(await _locate(fs, files, conf, may_skip=is_sized))
 
 
 async def _locate(
-    fs: FileSystem, files: Sequence[FileStatus], conf: Configuration
+    fs: FileSystem, files: Sequence[FileStatus], conf: Configuration, *, may_skip: bool
 ) -> list[LocatedFile]:
     hosts_wanted = SplitLimits(conf).max_hosts > 0
+    smallest = SMALL_FILE if may_skip and len(files) > MANY_FILES else 1
 
     async def fetch(file: FileStatus) -> LocatedFile:
-        blocks = await fs.get_block_locations(file.path) if hosts_wanted and file.length else []
+        is_worth_asking = hosts_wanted and file.length >= smallest
+        blocks = await fs.get_block_locations(file.path) if is_worth_asking else []
         return locate(await fs.qualify(file.path), file, blocks)
 
     return await map_bounded(fetch, files)

@@ -179,3 +179,20 @@ def test_combined_splits_cover_each_byte_once_even_if_a_file_changed(layouts, la
         spans = sorted((p.start, p.start + p.length) for p in parts if p.path == file.path)
         assert (spans[0][0], spans[-1][1]) == (0, file.length)
         assert all(end == start for (_, end), (start, _) in pairwise(spans))
+
+
+@pytest.mark.parametrize("name", ["TextInputFormat", "CombineTextInputFormat"])
+async def test_of_very_many_files_only_the_large_are_located(fs, monkeypatch, name):
+    asked = []
+
+    async def get_block_locations(path):
+        asked.append(path)
+        return []
+
+    monkeypatch.setattr(fs, "get_block_locations", get_block_locations)
+    small = [FileStatus(f"/small/{number}", False, 5, 0, 2**27) for number in range(1000)]
+    files = [*small, FileStatus("/large", False, 2**23, 0, 2**27)]
+    splits = await compute_splits(fs, files, Configuration({**using(name), MAX: 2**27}))
+
+    assert asked == ["/large"]
+    assert sum(split.length for split in splits) == sum(file.length for file in files)
