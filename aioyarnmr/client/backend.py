@@ -7,7 +7,7 @@ from aioyarnmr.client import own_tokens
 from aioyarnmr.client.site import Settings, Site
 from aioyarnmr.client.tracker import JobTracker
 from aioyarnmr.concurrency import Pace, Shared
-from aioyarnmr.conf import Configuration
+from aioyarnmr.conf import Configuration, addresses
 from aioyarnmr.hdfs import FileSystem, LocalStorage, Storage, WebHdfs
 from aioyarnmr.http.connections import csrf_headers
 from aioyarnmr.http.service import Service
@@ -91,7 +91,11 @@ class Backend:
 
             return await LocalJobRunner.create(conf, self.session.user)
         site, session = self._site, self.session
-        proxy = Service(self._yarn, "web proxy", partial(site.proxy_urls, conf), "")
+        # Only the proxy inside the ResourceManager takes its tokens.
+        is_apart = addresses.web_proxy_urls(conf) and not site.is_behind_gateway
+        proxy = Service(
+            session if is_apart else self._yarn, "web proxy", partial(site.proxy_urls, conf), ""
+        )
         history_urls = partial(site.history_urls, conf)
         history = Service(session, "history server", history_urls, _advice("history", 19888))
         servers = Servers(

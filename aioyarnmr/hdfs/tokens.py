@@ -10,7 +10,6 @@ import anyio
 import httpx
 
 from aioyarnmr.conf import Configuration, addresses
-from aioyarnmr.errors import RemoteError
 from aioyarnmr.hdfs.operations import Operations
 from aioyarnmr.http.service import Service
 from aioyarnmr.models.credentials import HDFS_TOKEN, Token
@@ -33,11 +32,12 @@ class TokenService:
     @classmethod
     async def of(cls, conf: Configuration, web_urls: list[str]) -> Self:
         """Those of `fs.defaultFS`, whose NameNodes are at `web_urls`."""
+        name = addresses.nameservice(conf, [httpx.URL(url).host for url in web_urls])
+        # A nameservice is no host, though with no members listed it looks like one.
         named = addresses.name_node_rpc_addresses(conf)
+        named = [each for each in named if each.rpartition(":")[0] != name.lower()]
         numbered = [await by_ip(address) for address in named]
-        label = numbered[0] if uses_ip(conf) and named else "".join(named[:1])
-        if name := addresses.nameservice(conf, [httpx.URL(url).host for url in web_urls]):
-            label = f"ha-hdfs:{name}"
+        label = f"ha-hdfs:{name}" if name else "".join((numbered if uses_ip(conf) else named)[:1])
         return cls(label, frozenset(filter(None, [label, *named, *numbered])))
 
     def relabel(self, token: Token) -> Token:
@@ -50,14 +50,8 @@ class TokenService:
 
 async def fetch_token(name_node: Service, renewer: str) -> Token | None:
     """A new token, or `None` where security is off. HttpFS gives its own, with no service."""
-    try:
-        reply = await Operations(name_node).get(
-            "GETDELEGATIONTOKEN", "/", "Token", {"renewer": renewer}
-        )
-    except RemoteError as error:
-        if "only with kerberos" in error.detail.lower():
-            return None
-        raise
+    params = {"renewer": renewer}
+    reply = await Operations(name_node).get("GETDELEGATIONTOKEN", "/", "Token", params)
     return Token.from_url_string(reply["urlString"]) if reply else None
 
 

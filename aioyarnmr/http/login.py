@@ -45,6 +45,7 @@ class Login:
         self._connections = connections
         self._auth = auth
         self._given_urls = given_urls
+        self._given_origins = Shared(self._find_given_origins, keep=True)
         self._tickets = Tickets(
             auth if isinstance(auth, Kerberos) else Kerberos(), connections.options.timeout
         )
@@ -64,10 +65,9 @@ class Login:
 
     async def gateway_auth(self, url: httpx.URL) -> httpx.Auth | None:
         """The password or bearer token, if it was given for the origin of `url`."""
-        if not (isinstance(self._auth, httpx.Auth) and self._given_urls):
-            return None
-        given = {origin(httpx.URL(each)) for each in await self._given_urls()}
-        return self._auth if origin(url) in given else None
+        if isinstance(self._auth, httpx.Auth) and origin(url) in await self._given_origins():
+            return self._auth
+        return None
 
     def note_challenge(self, url: httpx.URL) -> None:
         """Remember that the origin of `url` has asked for Kerberos."""
@@ -91,6 +91,10 @@ class Login:
     def reread_token_files(self) -> None:
         """Have the files read again, since whoever wrote them may have replaced a token."""
         self._from_files = Shared(self._read_token_files, keep=True)
+
+    async def _find_given_origins(self) -> set[str]:
+        urls = await self._given_urls() if self._given_urls else ()
+        return {origin(httpx.URL(url)) for url in urls}
 
     async def _read_token_files(self) -> Credentials:
         credentials = Credentials()

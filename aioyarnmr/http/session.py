@@ -19,7 +19,8 @@ from aioyarnmr.models.credentials import RM_TOKEN, Credentials, Token, short_nam
 Params = Mapping[str, str | int | bool | None]
 TokenChoice = Callable[[Credentials], Awaitable[Token | None]]
 
-# Unproven, by the cookie, and by a ticket where a load balancer's other servers refuse the cookie.
+# With no proof, with the cookie, with a new cookie, and last with a ticket: behind a load balancer,
+# one server may refuse another's cookies.
 TRIES = 4
 
 
@@ -125,7 +126,9 @@ class Session:
 
     def _do_as(self, real_user: str) -> Params:
         # Hadoop does not let even a user impersonate themselves.
-        return {"doAs": None if self.named_user == real_user else self.named_user}
+        other = None if self.named_user == real_user else self.named_user
+        # Gateways read the first. A 3.3 NameNode would ignore it, and act as the real user.
+        return {"doAs": other, "doas": other}
 
     async def _exchange(
         self, request: httpx.Request, auth: httpx.Auth | None, stream: bool

@@ -108,7 +108,9 @@ async def nginx_before(sandbox, folder):
             free = sockets.enter_context(socket.create_server(("127.0.0.1", 0)))
             values[name] = free.getsockname()[1]
     (folder / "nginx.conf").write_text(_CONF % {**values, "jwt": JWT, "user": sandbox.user})
-    accounts = "".join(f"{user}:{{SHA}}{_digest()}\n" for user in (sandbox.user, sandbox.proxy_user))
+    accounts = "".join(
+        f"{user}:{{SHA}}{_digest()}\n" for user in (sandbox.user, sandbox.proxy_user)
+    )
     (folder / "passwords").write_text(accounts)
 
     command = [nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]

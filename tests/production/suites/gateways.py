@@ -22,6 +22,7 @@ from tests.production.suites.support import (
     logged,
     open_gate,
     reached,
+    run_example,
     tapped,
     word_count,
 )
@@ -123,6 +124,12 @@ class TestGateways:
         async with knox(conf=None) as cluster:
             with pytest.raises(ConfigurationError, match=r"fs\.defaultFS"):
                 await cluster.get_configuration()
+
+    async def test_the_manuals_example_runs(self, sandbox, gateway):
+        env = {"SSL_CERT_FILE": str(gateway.ca_file), "KNOX_PASSWORD": PASSWORD}
+        default_fs = Configuration.from_dir(sandbox.conf_dir)["fs.defaultFS"]
+        printed = await run_example("gateway.py", gateway.topology, default_fs, env=env)
+        assert printed == "1 node(s); home is /user/alice\n"
 
     async def test_a_client_certificate_is_shown(self, gateway):
         cert = gateway.folder / "client.pem", gateway.folder / "client.key"

@@ -20,7 +20,7 @@ from aioyarnmr import (
     Kerberos,
     UnsupportedError,
 )
-from tests.production.suites.support import by_url
+from tests.production.suites.support import by_url, run_example
 
 
 @pytest.fixture
@@ -146,6 +146,16 @@ class TestKerberos:
         for call in (other.get_cluster_status, other.fs.listdir):
             with pytest.raises(AuthenticationError, match=r"hadoop\.proxyuser"):
                 await call()
+
+    async def test_the_manuals_example_runs_on_the_systems_trust_store(self, sandbox, tmp_path):
+        env = {
+            "AIOYARNMR_URL": ",".join(sandbox.urls),
+            "SSL_CERT_FILE": str(sandbox.ca_file),
+            "KRB5_CONFIG": str(sandbox.krb5_conf),
+        }
+        login = [sandbox.principal(sandbox.proxy_user), sandbox.keytab]
+        printed = await run_example("service_login.py", *login, env=env, cwd=tmp_path)
+        assert printed == "/user/gateway\n/user/alice\n/user/alice\n"
 
     async def test_an_unknown_authority_is_refused_at_once(self, sandbox):
         retries = []

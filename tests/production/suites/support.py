@@ -1,9 +1,13 @@
 """Jobs that the suites run, and a tap on all that a client sends and receives."""
 
 import json
+import os
 import re
 import ssl
+import sys
+import time
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import anyio
 import httpx
@@ -19,10 +23,6 @@ def word_count(workspace, cluster=None, gate=None, **settings):
     gate = gate and str(gate)
 
     def words(line):
-        import sys
-        import time
-        from pathlib import Path
-
         print("said by the mapper", file=sys.stderr)
         if gate:
             Path(gate, "reached").touch()
@@ -57,6 +57,14 @@ async def check_word_count(job):
     assert dict([pair async for pair in job.results()]) == COUNTS
     group, name = MAP_INPUT
     assert (await job.get_counters())[group][name] == 2
+
+
+async def run_example(name, *arguments, env, cwd=None):
+    """What one of the manual's examples prints."""
+    command = [sys.executable, Path(__file__).parents[3] / "docs/examples" / name, *arguments]
+    done = await anyio.run_process(command, env={**os.environ, **env}, cwd=cwd, check=False)
+    assert done.stderr == b""
+    return done.stdout.decode()
 
 
 def by_url(sandbox, url=None, **arguments):
