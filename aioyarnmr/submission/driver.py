@@ -1,6 +1,7 @@
 """Turning a `hadoop jar` driver into a launcher: a one-map job whose task runs it."""
 
 import re
+import zipfile
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -43,6 +44,7 @@ async def configure_launcher(
     for key in withheld:
         if key not in driver.conf:
             del conf[key]
+    await anyio.to_thread.run_sync(_check_jar, Path(str(driver.jar)))
     shipped: list[CacheItem] = []
     args = await anyio.to_thread.run_sync(_ship_files, driver, conf, shipped)
     _set_for_children(conf)
@@ -98,6 +100,11 @@ def _check(driver: JarDefinition, conf: Configuration) -> None:
             "one Java's client reports a failed job as a success. Define the job with Job and "
             "JavaClass, or use `hadoop jar`."
         )
+
+
+def _check_jar(jar: Path) -> None:
+    if jar.is_file() and not zipfile.is_zipfile(jar):
+        raise JobDefinitionError(f"{jar} is not a jar, or is cut short. Build or fetch it again.")
 
 
 def _set_for_children(conf: Configuration) -> None:

@@ -54,13 +54,23 @@ async def test_terasort_validates_cleanly(cli, example, folder):
 
 
 @pytest.mark.exhaustive
-async def test_streamings_jar_serves_a_format_that_only_java_can_split(cli, sandbox, workspace):
-    words = (UBER, "-input", workspace.input, "-output", workspace.output, "-mapper", "cat")
-    words += ("-inputformat", "org.apache.hadoop.mapred.lib.DelegatingInputFormat")
+async def test_streamings_jar_serves_a_format_that_only_java_can_split(
+    cli, sandbox, workspace, tmp_path
+):
+    mapred, fs = "org.apache.hadoop.mapred", workspace.cluster.fs
+    words = (UBER, "-input", workspace.input, "-output", workspace.output, "-mapper", "cat - side")
+    words += ("-inputformat", f"{mapred}.lib.DelegatingInputFormat")
     assert "`aioyarnmr jar`" in (await cli("streaming", *words, code=2)).err
-    lib = "org.apache.hadoop.mapred"
-    formats = (
-        f"-Dmapreduce.input.multipleinputs.dir.formats={workspace.input};{lib}.TextInputFormat"
+
+    (tmp_path / "side").write_text("sent along\n")
+    jar = await fs.qualify(f"{workspace.folder}/hadoop-streaming.jar")
+    await fs.upload(sandbox.streaming_jar, jar)
+    formats = f"{workspace.input};{mapred}.TextInputFormat"
+    options = (
+        "-files",
+        tmp_path / "side",
+        f"-Dmapreduce.input.multipleinputs.dir.formats={formats}",
     )
-    await cli("jar", sandbox.streaming_jar, formats, *words)
-    assert "that is the question" in (await cli("fs", "-cat", f"{workspace.output}/p*")).out
+    await cli("jar", *options, jar, *words)
+    output = (await cli("fs", "-cat", f"{workspace.output}/part-*")).out
+    assert ("that is the question" in output, "sent along" in output) == (True, True)

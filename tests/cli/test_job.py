@@ -67,6 +67,13 @@ async def test_a_history_comes_from_the_id_or_from_the_file(cli, cluster, ended,
     assert f'"successful_attempt": "{attempt_of(job)}"' in (tmp_path / "h").read_text()
 
 
+@pytest.mark.exhaustive
+async def test_a_state_is_told_when_no_history_can_be_read(cli, ended, dead_url):
+    done = await cli("job", "-status", ended[0].id, "--history", dead_url, "--user", "bob")
+    assert done.out.endswith("\nCounters not available.\n")
+    assert ("Job state: SUCCEEDED" in done.out, dead_url in done.err) == (True, True)
+
+
 async def test_waiting_tells_success_from_failure_and_why(cli, ended):
     good, bad = ended
     await cli("job", "-wait", good.id)
@@ -96,6 +103,7 @@ async def test_a_waiting_job_is_submitted_listed_raised_and_killed(cli, workspac
     assert job_id not in (await cli("job", "-list")).out
     assert job_id in [job["id"] for job in (await cli("job", "-list", "all", "--json")).json]
     assert "Job state: KILLED" in (await cli("job", "-status", job_id)).out
+    assert "left no history" in (await cli("job", "-history", job_id)).err
 
 
 @pytest.mark.exhaustive

@@ -33,6 +33,7 @@ public class Driver {
     System.out.println(UserGroupInformation.getCurrentUser().getUserName());
     System.out.println(conf.get("from.conf") + conf.get("from.flag") + conf.get("from.file"));
     System.out.println(Files.readString(Paths.get(new java.net.URI(conf.get("tmpfiles")))));
+    System.out.println(System.getenv("GREETING") + (Driver.class.getResource("/in-lib") != null));
     for (String arg : args) System.out.println("[" + arg + "]");
     throw new IllegalStateException("the driver gave up");
   }
@@ -49,6 +50,8 @@ def driver_jar(sandbox, tmp_path):
     with zipfile.ZipFile(tmp_path / "driver.jar", "w") as jar:
         jar.writestr("META-INF/MANIFEST.MF", "Manifest-Version: 1.0\nMain-Class: Other\n")
         jar.write(tmp_path / "Driver.class", "Driver.class")
+    with zipfile.ZipFile(tmp_path / "lib.jar", "w") as jar:
+        jar.writestr("in-lib", "")
     (tmp_path / "side file").write_text("shipped")
     (tmp_path / "more.xml").write_text(
         '<configuration><property name="from.file" value="3"/></configuration>'
@@ -74,6 +77,8 @@ async def test_a_driver_gets_its_arguments_and_its_exception_comes_back(
         main_class="Driver",
         args=[*options, "first", *AWKWARD],
         conf={"from.conf": 1},
+        env={"GREETING": "$hi "},
+        libjars=[driver_jar.with_name("lib.jar")],
     )
     await job.submit()
     assert (await job.get_stdout(), await job.get_exit_code()) == ("", None)
@@ -81,9 +86,18 @@ async def test_a_driver_gets_its_arguments_and_its_exception_comes_back(
 
     with pytest.raises(JobFailedError, match=r"code 1: .*IllegalStateException: the driver gave"):
         await job.run()
-    lines = [sandbox.user, "123", "shipped", *(f"[{arg}]" for arg in ["first", *AWKWARD])]
+    lines = [
+        sandbox.user,
+        "123",
+        "shipped",
+        "$hi true",
+        *(f"[{arg}]" for arg in ["first", *AWKWARD]),
+    ]
     assert followed.decode() == await job.get_stdout() == "\n".join(lines) + "\n"
     assert await job.get_exit_code() == 1
+    [task] = await job.get_task_reports("MAP")
+    masters = await cluster.resource_manager.get_application_attempts(job.id.application_id)
+    assert (len(task.attempts), len(masters)) == (1, 1)
 
 
 async def test_children_are_ordinary_jobs_and_explain_a_failure(sandbox, workspace):
@@ -137,6 +151,7 @@ async def test_a_queue_with_no_room_for_a_child_is_named(sandbox, workspace, mon
         ({"jar": None}, JobDefinitionError, "needs jar"),
         ({"files": ["side file"]}, JobDefinitionError, "because of the ' '"),
         ({"args": ["-archives", "hdfs:///a b.zip"]}, JobDefinitionError, "because of the ' '"),
+        ({"jar": __file__}, JobDefinitionError, "is not a jar"),
         ({"output": "out"}, JobDefinitionError, "no `output`"),
         ({"conf": {"hadoop.security.authentication": "kerberos"}}, UnsupportedError, "history"),
         ({"conf": {"mapreduce.jobhistory.address": " "}}, UnsupportedError, "history"),

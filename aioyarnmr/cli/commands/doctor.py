@@ -87,7 +87,7 @@ async def _examine(examination: Examination, checks: Checks, args: Namespace) ->
     if args.probe:
         probe = Probe(checks, args)
         if all(map(examination.passed, needs := ("identity", "nodes", "queue", "DataNode"))):
-            say("Running a probe job ...")
+            say("Running a probe job. Ctrl-C kills it.")
         await check("classpath", probe.classpath, *needs)
         await check("streaming jar", probe.streaming_jar, "classpath")
         await check("Python", probe.python, "streaming jar")

@@ -33,6 +33,8 @@ async def tail(cluster: Cluster, args: Namespace) -> int:
 async def put(cluster: Cluster, args: Namespace) -> int:
     sources, target = _sources_and_target(args.paths)
     if sources == ["-"]:
+        if sys.stdin is None:
+            raise ConfigurationError("`-` stands for stdin, which is closed. Pipe something to it.")
         await cluster.fs.write_bytes(target, _stdin(), overwrite=args.overwrite)
         return 0
     async with Cluster.local() as here:

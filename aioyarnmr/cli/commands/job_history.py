@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from aioyarnmr.cli.commands.local_file import write_local
-from aioyarnmr.cli.output import plain, show
+from aioyarnmr.cli.output import plain, say, show
 from aioyarnmr.client.cluster import Cluster
 from aioyarnmr.errors import JobNotFoundError
 from aioyarnmr.models.counters import Counters
@@ -38,6 +38,8 @@ async def history(cluster: Cluster, args: Namespace) -> None:
 async def _from_servers(cluster: Cluster, job_id: str) -> _Course:
     job = await cluster.get_job(job_id)
     tasks = [task for kind in _TYPES for task in await job.get_task_reports(kind)]
+    if not tasks and await job.is_complete() and not await job.get_history_url():
+        say(f"{job.id} left no history, so its tasks and counters are not known.")
     return await job.get_status(), await job.get_counters(), tasks
 
 

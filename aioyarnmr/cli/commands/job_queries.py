@@ -1,15 +1,13 @@
 """The verbs of `job` that only look, in the words that Hadoop prints."""
 
 from argparse import Namespace
-from typing import Any
 
 from aioyarnmr.cli.commands.local_file import write_local
-from aioyarnmr.cli.output import answer, pass_on, plain, say, show, show_json
+from aioyarnmr.cli.output import answer, complain, pass_on, plain, say, show, show_json
 from aioyarnmr.cli.wording import reworded
 from aioyarnmr.client.cluster import Cluster
 from aioyarnmr.client.job import Job
-from aioyarnmr.concurrency import gather
-from aioyarnmr.errors import ConfigurationError
+from aioyarnmr.errors import ConfigurationError, JobNotFoundError, RequestError
 from aioyarnmr.models.status import JobPriority, JobStatus, RunState
 from aioyarnmr.models.tasks import TaskState
 from aioyarnmr.models.text import one_line
@@ -21,10 +19,12 @@ _COLUMNS = ("JobId", "JobName", "State", "StartTime", "UserName", "Queue", "Prio
 async def status(cluster: Cluster, args: Namespace) -> None:
     job = await cluster.get_job(args.job)
     now = await job.get_status(Job.MAX_JOBSTATUS_AGE)
-    found: list[Any] = await gather(
-        job.get_counters(), job.is_uber(), job.map_progress(), job.reduce_progress()
-    )
-    counters, is_uber, maps, reduces = found
+    maps, reduces = await job.map_progress(), await job.reduce_progress()
+    try:
+        counters, is_uber = await job.get_counters(), await job.is_uber()
+    except (RequestError, JobNotFoundError) as error:  # the state is known all the same
+        complain(f"The counters cannot be had. {error}")
+        counters, is_uber = None, now.is_uber
     has_conf = "mapreduce.job.maps" in job.conf  # a job that YARN killed may leave none
     lines = [
         "",
@@ -40,7 +40,7 @@ async def status(cluster: Cluster, args: Namespace) -> None:
         f"retired: {str(now.is_retired).lower()}",
         f"reason for failure: {now.failure_info}",
         *[f"waiting because: {now.scheduling_info}"] * bool(now.scheduling_info),
-        str(counters),
+        "Counters not available." if counters is None else str(counters),
     ]
     details = {"is_uber": is_uber, "map_progress": maps, "reduce_progress": reduces}
     answer(args.json, {**plain(now), **details, "counters": counters}, lines)
