@@ -30,6 +30,13 @@ from aioyarnmr.submission.staging import store_folder
 SUBMITS_AT_ONCE = 16
 RACES_FOR_A_KEY = 10
 TOKEN_FILE = "mapreduce.job.credentials.binary"
+# The ApplicationMaster's pages then trust the web proxy, and send all others to it. With the
+# site's own filters they would be open to anyone, or under Kerberos closed to the proxy too.
+BEHIND_THE_PROXY = {
+    "hadoop.http.filter.initializers": (
+        "org.apache.hadoop.yarn.server.webproxy.amfilter.AmFilterInitializer"
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,8 @@ class JobSubmitter:
                 job = await self._configure_launcher(definition)
             else:
                 job = await configure(definition, self._site)
+            if not self._launcher.is_local:
+                job.conf.update(BEHIND_THE_PROXY)
             await self._launcher.get_user()  # who decides where relative paths start
             await resolve_paths(self._fs, job)
             if definition.idempotency_key:

@@ -44,6 +44,10 @@ _ADVICE = {
         "Lower map_memory_mb=, reduce_memory_mb= or am_memory_mb=, or correct "
         "node_label_expression=."
     ),
+    r"default static user cannot": (
+        "The ResourceManager's web server does not ask who is calling. Its "
+        "hadoop.http.filter.initializers must hold AuthenticationFilterInitializer."
+    ),
     r"Split metadata size exceeded": (
         "Make fewer splits, or raise mapreduce.job.split.metainfo.maxsize."
     ),

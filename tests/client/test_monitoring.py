@@ -89,7 +89,8 @@ async def succeed(workspace, gate):
     seen.containers = await job.cluster.resource_manager.get_containers(job.id.application_id)
 
     async def has_started():
-        return await job.tail_log("stderr", seen.second.id)
+        tail = await job.tail_log("stderr", seen.second.id)
+        return "started" in tail and tail
 
     seen.early_tail = await until(has_started, PATIENCE)
     seen.master_logs = await job.list_logs()
@@ -175,7 +176,7 @@ def test_a_running_job_shows_its_attempts_counters_and_logs(lives):
     assert seen.job.tracking_url.endswith(f"/proxy/{seen.job.id.application_id}/")
     assert seen.job.job_file.endswith(f"/.staging/{seen.job.id}/job.xml")
     assert seen.counters["123"]["true"] == 7
-    assert seen.early_tail.splitlines()[1:] == ["started"]  # after the JVM's note on its options
+    assert seen.early_tail.endswith("\nstarted\n")  # after the JVM's notes, which vary by version
     assert {"stderr", "stdout", "syslog"} <= {log.name for log in seen.master_logs}
     assert seen.second.container_id in [container.id for container in seen.containers]
     assert seen.priority is JobPriority.HIGH
@@ -217,7 +218,7 @@ async def test_a_log_is_the_same_followed_and_aggregated(lives, cluster):
     seen = lives["SUCCEEDED"]
     job, log = seen.job, ("stderr", seen.second.id)
     written = b"started\n" + b"".join(b"%d\n" % number for number in range(1, 20001))
-    assert seen.followed.partition(b"\n")[2].startswith(written)
+    assert seen.followed.startswith(seen.early_tail.encode().removesuffix(b"started\n") + written)
 
     async def is_aggregated():
         app = await cluster.resource_manager.get_application(job.id.application_id)

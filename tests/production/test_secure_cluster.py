@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -65,8 +66,13 @@ async def test_a_job_outlives_both_active_daemons(sandbox, cluster, workspace, t
         handles = [await other.get_job(job.id) for other in (by_token, by_one_url)]
         waits = asyncio.gather(states(), *(each.wait_for_completion() for each in handles))
         await reached(tmp_path)
+        for handle in handles:
+            await check_master_answers(handle)
         # Sent while the daemons go down and the others come up.
         await asyncio.gather(sandbox.fail_over(), keep_writing(cluster, workspace.folder, sandbox))
+        for handle in handles:
+            await until(partial(is_served, handle.cluster, job))
+            await check_master_answers(handle)
         failing = asyncio.ensure_future(careless(workspace).run())
         await open_gate(tmp_path)
         seen, *outcomes = await waits
@@ -86,6 +92,18 @@ async def test_a_job_outlives_both_active_daemons(sandbox, cluster, workspace, t
     with pytest.raises(JobFailedError, match=r"(?s)in divide.*ZeroDivisionError") as failure:
         await failing
     assert failure.value.diagnosis.cause is Cause.PYTHON_EXCEPTION
+
+
+async def check_master_answers(job):
+    (task,) = await job.get_task_reports(TaskType.MAP)
+    assert task.state == "RUNNING"
+    assert "org.apache.hadoop.mapreduce.JobCounter" in await job.get_counters()
+
+
+async def is_served(cluster, job):
+    return (
+        await cluster.resource_manager.get_application(job.id.application_id)
+    ).state == "RUNNING"
 
 
 async def keep_writing(cluster, folder, sandbox):

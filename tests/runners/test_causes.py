@@ -32,6 +32,7 @@ def of_attempt(words, **logs):
         ),
         (of_job("Failed to renew token: Kind: SWEBHDFS delegation"), Cause.TOKEN, "kind must be"),
         (of_job("Failed to renew token: Kind: HDFS_DELEGATION_TOKEN"), Cause.TOKEN, "renewer"),
+        (of_job("The default static user cannot carry out this"), Cause.REJECTED, "initializers"),
         (of_job("Queue root.a already has 10 applications"), Cause.REJECTED, "queue="),
         (of_job("Something new"), Cause.UNKNOWN, "Something new"),
         (
