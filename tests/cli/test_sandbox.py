@@ -7,14 +7,18 @@ import anyio
 import pytest
 
 
+async def printed_by(process):
+    """The words of each line that it prints once it is ready, and the variables among them."""
+    await process.stderr.readuntil(b"is ready")
+    lines = [shlex.split(line) for line in (await process.stdout.read(4096)).decode().splitlines()]
+    return lines, dict(line[1].split("=") for line in lines if line[0] == "export")
+
+
+@pytest.mark.exhaustive
 @pytest.mark.usefixtures("sandbox")  # which skips where Hadoop cannot run
 async def test_it_serves_until_ctrl_c_and_leaves_nothing(offline):
     async with offline.start("sandbox", "--user", "carol", "-Dfs.trash.interval=10") as process:
-        await process.stderr.readuntil(b"is ready")
-        lines = [
-            shlex.split(line) for line in (await process.stdout.read(4096)).decode().split("\n")
-        ]
-        env = dict(line[1].split("=") for line in lines if line[:1] == ["export"])
+        lines, env = await printed_by(process)
         await offline("fs", "-put", "-", "note", env=env)
 
         # Told only of the NameNode, the client must learn of the trash from it.
@@ -26,6 +30,25 @@ async def test_it_serves_until_ctrl_c_and_leaves_nothing(offline):
         await process.communicate()
     assert process.returncode == 0
     assert not await anyio.Path(env["AIOYARNMR_SANDBOX"]).exists()
+
+
+@pytest.mark.exhaustive
+@pytest.mark.usefixtures("sandbox")
+async def test_a_secure_one_is_reached_with_its_keytab(offline, tmp_path):
+    pytest.importorskip("gssapi")
+    async with offline.start("sandbox", "--kerberos", "--tls") as process:
+        lines, env = await printed_by(process)
+        env |= {"KRB5CCNAME": str(tmp_path / "no ticket"), "HADOOP_USER_NAME": "not used"}
+        assert "--keytab" in (await offline("doctor", env=env, code=1)).out
+
+        *_, keytab, principal = lines[-1]
+        login = ("--keytab", keytab, "--principal", principal)
+        report = (await offline("doctor", "--probe", *login, env=env)).out
+        assert [line.split()[0] for line in report.splitlines()] == ["ok"] * 13
+        assert "You are alice" in report
+        process.terminate()
+        await process.communicate()
+    assert process.returncode == 0
 
 
 async def test_a_version_that_cannot_be_fetched_is_refused(offline):

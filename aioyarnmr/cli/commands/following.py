@@ -45,20 +45,24 @@ async def follow(job: Job, args: Namespace) -> int:
             await job.run(verbose=True)  # it was submitted before, so cancelling does not kill it
         except JobFailedError as error:
             diagnosis = error.diagnosis
-    await conclude(job, diagnosis, args)
+            await explain(job, diagnosis)
+    if args.json:
+        await show_ending(job, diagnosis)
     return 1 if diagnosis else 0
 
 
-async def conclude(job: Job, diagnosis: Diagnosis | None, args: Namespace, **more: object) -> None:
-    """Say why a job failed, and give a script all that it may want to know."""
-    status, diagnosis = await job.get_status(), diagnosis and reworded(diagnosis)
-    if diagnosis:
-        say(f"{job.id} {status.state}: {diagnosis}")
-    if args.json:
-        counters = None
-        with suppress(RequestError, JobNotFoundError):  # its verdict needs no history server
-            counters = await job.get_counters()
-        show_json({**plain(status), "counters": counters, "diagnosis": diagnosis, **more})
+async def explain(job: Job, diagnosis: Diagnosis) -> None:
+    """Say why a job failed."""
+    say(f"{job.id} {await job.get_job_state()}: {reworded(diagnosis)}")
+
+
+async def show_ending(job: Job, diagnosis: Diagnosis | None, **more: object) -> None:
+    """Print all that a script may want to know of a job that has ended."""
+    counters = None
+    with suppress(RequestError, JobNotFoundError):  # its verdict needs no history server
+        counters = await job.get_counters()
+    found = {"counters": counters, "diagnosis": diagnosis and reworded(diagnosis)}
+    show_json({**plain(await job.get_status()), **found, **more})
 
 
 @contextmanager

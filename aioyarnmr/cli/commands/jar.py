@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 
-from aioyarnmr.cli.commands.following import conclude, job_settings, leaving, start
+from aioyarnmr.cli.commands.following import explain, job_settings, leaving, show_ending, start
 from aioyarnmr.cli.output import pass_on, say
 from aioyarnmr.client.cluster import Cluster
 from aioyarnmr.client.jar_job import JarJob
@@ -67,11 +67,13 @@ async def follow_driver(job: JarJob, args: Namespace) -> int:
             relay(job.follow_stderr(), to_stderr=True),
         )
     code, diagnosis = await job.get_exit_code(), await job.diagnose()
-    if diagnosis and code is not None and not (diagnosis.attempt or args.json):
-        diagnosis = replace(diagnosis, details="")  # its stderr has just been shown
-    children = [child.id for child in await job.get_child_jobs()] if args.json else []
-    text = stdout.decode(errors="replace")
-    await conclude(job, diagnosis, args, exit_code=code, stdout=text, children=children)
+    if diagnosis:
+        is_shown = code is not None and not diagnosis.attempt  # the driver's own stderr
+        await explain(job, replace(diagnosis, details="") if is_shown else diagnosis)
+    if args.json:
+        children = [child.id for child in await job.get_child_jobs()]
+        text = stdout.decode(errors="replace")
+        await show_ending(job, diagnosis, exit_code=code, stdout=text, children=children)
     return 1 if code is None else code
 
 
