@@ -4,22 +4,39 @@ theme:
   name: material
   font: false
   features: [content.code.copy, navigation.sections]
-exclude_docs: examples/
+exclude_docs: |
+  examples/
+  figures/*.md
+validation:
+  anchors: warn
 nav:
   - Quickstart: index.md
-  - Guide:
+  - Running jobs:
       - Connecting: configuration.md
       - Files: files.md
       - Jobs: jobs.md
       - Python tasks: python-tasks.md
-      - Running locally: local.md
+      - Existing jars: jars.md
+      - Services and many jobs: services.md
+      - The command line: command-line.md
+  - Seeing inside:
+      - Progress: progress.md
       - Monitoring: monitoring.md
       - Debugging: debugging.md
-      - Services and many jobs: services.md
+  - With no cluster:
+      - Running locally: local.md
       - The sandbox: sandbox.md
+  - Production clusters:
+      - Security: security.md
+      - High availability: high-availability.md
+      - Gateways: gateways.md
+      - Versions: versions.md
+  - Other tools:
+      - Migrating: migrating.md
+      - From Java's API: java-api.md
+      - Alternatives: alternatives.md
   - Reference:
       - API: api.md
-      - From Java's API: java-api.md
       - Speed: benchmarks.md
       - Limits: limits.md
       - Architecture: architecture.md
@@ -37,6 +54,7 @@ plugins:
       handlers:
         python:
           options:
+            heading_level: 3
             show_root_heading: true
             show_root_full_path: false
             show_source: false

@@ -38,7 +38,7 @@ async def count_words(cluster):
     )
     await job.submit()
     if not await job.wait_for_completion(verbose=True):
-        raise SystemExit(await job.diagnose())
+        raise SystemExit(1)  # the cause has been printed
 
     counts = Counter({word: count async for word, count in job.results()})
     for word, count in counts.most_common(10):
