@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -19,23 +19,29 @@ def sandbox_options() -> dict[str, Any]:
 
 
 @pytest.fixture(scope="session")
-def sandbox(sandbox_options: dict[str, Any]) -> Iterator[Sandbox]:
+def sandbox(
+    sandbox_options: dict[str, Any],
+    pytestconfig: pytest.Config,
+    tmp_path_factory: pytest.TempPathFactory,
+) -> Sandbox:
     """A real Hadoop for the whole session, or the running one that `AIOYARNMR_SANDBOX` names."""
     from anyio.from_thread import start_blocking_portal
 
     from aioyarnmr.errors import MissingToolError
 
     from .sandbox import Sandbox
+    from .sharing import shared
 
-    # A loop of its own leaves the tests free to use any loops, or none.
-    with start_blocking_portal() as portal:
-        if folder := os.environ.get("AIOYARNMR_SANDBOX"):
-            sandbox = portal.call(Sandbox.attach, folder)
-        else:
-            sandbox = Sandbox(**sandbox_options)
-            try:
-                portal.call(sandbox.start)
-            except MissingToolError as error:
-                pytest.skip(str(error))
-        yield sandbox
-        portal.call(sandbox.aclose)
+    if folder := os.environ.get("AIOYARNMR_SANDBOX"):
+        with start_blocking_portal() as portal:
+            return portal.call(Sandbox.attach, folder)
+    base = tmp_path_factory.getbasetemp()
+    is_xdist_worker = hasattr(pytestconfig, "workerinput")
+    use = shared(base.parent if is_xdist_worker else base, sandbox_options)
+    # Not a fixture's teardown, in which the wait for other workers would count as a test's time.
+    session = ExitStack()
+    pytestconfig.add_cleanup(session.close)
+    try:
+        return session.enter_context(use)
+    except MissingToolError as error:
+        pytest.skip(str(error))
