@@ -255,5 +255,6 @@ def _httpfs(plan: Plan) -> Values:
     }
     if plan.kerberos:
         values |= _under("httpfs.authentication", _spnego(plan, "HTTP"))
+        values["httpfs.authentication.signature.secret.file"] = plan.secret_file  # for 3.3
         values |= _under("httpfs.hadoop.authentication", _spnego(plan, "httpfs"))
     return values
