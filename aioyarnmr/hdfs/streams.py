@@ -16,6 +16,9 @@ from aioyarnmr.http.service import is_passing
 from aioyarnmr.http.session import Params
 from aioyarnmr.models.files import FileStatus
 
+SENT_AT_ONCE = 64 * 1024  # a body that has left before a DataNode can refuse it
+NAME_TAKEN = ("FileAlreadyExistsException", "AlreadyBeingCreatedException")
+
 
 class _SpentError(Exception):
     """Ends the retries of a write whose content is used up."""
@@ -100,8 +103,18 @@ async def _write_bytes(
             _check_created(await operations.follow(redirect, data))
         except (RemoteError, UnreachableError) as error:
             in_doubt |= may_have_landed(error)
+            if len(data) > SENT_AT_ONCE and _was_hung_up_on(error):
+                await ask_why(base, redirect)
             raise
         return redirect
+
+    async def ask_why(base: str, redirect: httpx.Response) -> None:
+        try:
+            with suppress(UnreachableError):
+                await operations.follow(redirect, data[:1])
+        except RemoteError as refusal:
+            if refusal.exception not in NAME_TAKEN or not await is_ours(base):
+                raise
 
     return await operations.retrying(path, attempt)
 
@@ -131,8 +144,7 @@ async def _write_stream(
         except Exception as error:
             if source_failure:
                 return redirect
-            if isinstance(error, UnreachableError) and may_have_landed(error):
-                # A DataNode that refuses a large body hangs up. One byte gets its reason.
+            if _was_hung_up_on(error):
                 with suppress(UnreachableError):
                     await operations.follow(redirect, b"\0")
             if stream.repeatable or not (started and is_passing(error)):
@@ -160,6 +172,11 @@ async def _begin_create(
     if "data=true" in redirect.headers.get("Location", ""):  # HttpFS, which would make them anyway
         await operations.send(base, "GET", "GETFILESTATUS", posixpath.dirname(path))
     return redirect
+
+
+def _was_hung_up_on(error: Exception) -> bool:
+    """A DataNode that refuses a large body hangs up. One byte then gets its reason."""
+    return isinstance(error, UnreachableError) and may_have_landed(error)
 
 
 def _check_created(reply: httpx.Response) -> None:

@@ -116,6 +116,22 @@ async def test_a_retry_does_not_take_anothers_file_for_its_own(hdfs, home, wire)
     assert await hdfs.read_bytes(f"{home}/file") == b"theirs"
 
 
+async def test_a_refusal_that_is_lost_in_a_hang_up_is_asked_for_again(connect, home, wire):
+    data = DATA[: 1 << 20]
+    await connect().create(f"{home}/taken", b"theirs")
+    for fs, name, kind in [
+        (connect(retries=0), "taken", PathExistsError),
+        (connect(retries=0, user="bob"), "file", PermissionError),
+    ]:
+        wire.disturb("CREATE data", lose_request)
+        with pytest.raises(kind):
+            await fs.create(f"{home}/{name}", data)
+    for name, fault in ("landed", lose_reply), ("lost", lose_request):
+        wire.disturb("CREATE data", fault)
+        await connect().create(f"{home}/{name}", data)
+        assert await connect().read_bytes(f"{home}/{name}") == data
+
+
 async def test_an_iterator_is_sent_again_only_if_it_is_untouched(hdfs, home, wire):
     wire.disturb("CREATE data", lose_request)
     await hdfs.write_bytes(f"{home}/whole", pieces())
