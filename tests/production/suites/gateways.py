@@ -125,9 +125,9 @@ class TestGateways:
             with pytest.raises(ConfigurationError, match=r"fs\.defaultFS"):
                 await cluster.get_configuration()
 
-    async def test_the_manuals_example_runs(self, sandbox, gateway):
+    async def test_the_manuals_example_runs(self, cluster, gateway):
         env = {"SSL_CERT_FILE": str(gateway.ca_file), "KNOX_PASSWORD": PASSWORD}
-        default_fs = Configuration.from_dir(sandbox.conf_dir)["fs.defaultFS"]
+        default_fs = (await cluster.get_configuration())["fs.defaultFS"]
         printed = await run_example("gateway.py", gateway.topology, default_fs, env=env)
         assert printed == "1 node(s); home is /user/alice\n"
 
