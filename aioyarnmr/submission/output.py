@@ -75,7 +75,15 @@ class OutputClaim:
     async def take(self, fs: FileSystem) -> None:
         """Move the old output aside, and the job's folder into place."""
         if self.previous is not None:
-            await _move(fs, self.path, self._beside("previous"), self.previous)
+            aside = self._beside("previous")
+            await _move(fs, self.path, aside, self.previous)
+            # Only the job that holds the old output may go on, since only it can put that back.
+            holds_it = await _inode(fs, aside) == self.previous
+            if not holds_it and (self.inode is None or await _inode(fs, self.path) != self.inode):
+                raise PathExistsError(
+                    f"The output {self.path} has changed since it was checked, most likely because "
+                    "another job is replacing it. Wait for that job, and submit again."
+                )
         if self.inode is not None:
             try:
                 await fs.rename(self._beside("new"), self.path)

@@ -1,10 +1,12 @@
 """An output is whole or absent, belongs to one job, and is replaced only on success."""
 
 import asyncio
+from contextlib import AsyncExitStack
 
 import pytest
 
-from aioyarnmr import Command, JobDefinitionError, JobFailedError, SubmissionError
+from aioyarnmr import Command, JobDefinitionError, JobFailedError, JobID, SubmissionError
+from aioyarnmr.submission.output import OutputClaim
 from tests.support.jobs import TEXT, Workspace, until
 
 
@@ -75,17 +77,35 @@ async def test_an_output_that_holds_an_input_is_not_overwritten(workspace, outpu
 async def test_of_jobs_that_race_for_an_output_one_gets_it(sandbox, workspace, overwrite):
     if overwrite:
         await old_output(workspace)
-    clusters = [sandbox.connect() for _ in range(6)]
-    jobs = [workspace.parked(cluster, overwrite=overwrite) for cluster in clusters]
-    errors = await asyncio.gather(*(job.submit() for job in jobs), return_exceptions=True)
+    async with AsyncExitStack() as stack:
+        clusters = [await stack.enter_async_context(sandbox.connect()) for _ in range(6)]
+        jobs = [workspace.parked(cluster, overwrite=overwrite) for cluster in clusters]
+        errors = await asyncio.gather(*(job.submit() for job in jobs), return_exceptions=True)
 
-    [winner] = [job for job in jobs if job.id]
-    assert sum(isinstance(error, FileExistsError) for error in errors) == 5
-    assert await workspace.staged() == [winner.id]
-    assert await workspace.cluster.fs.exists(f"{workspace.output}/_temporary/{winner.id}")
-    await winner.kill_job()
+        [winner] = [job for job in jobs if job.id]
+        assert sum(isinstance(error, FileExistsError) for error in errors) == 5
+        assert await workspace.staged() == [winner.id]
+        assert await workspace.cluster.fs.exists(f"{workspace.output}/_temporary/{winner.id}")
+        await winner.kill_job()
     assert await workspace.leftovers() == ["out"] * overwrite
-    await asyncio.gather(*(cluster.aclose() for cluster in clusters))
+
+
+async def test_only_the_job_that_moved_the_old_output_aside_may_take_its_place(workspace):
+    await old_output(workspace)
+    fs = workspace.cluster.fs
+    old = (await fs.stat(workspace.output)).file_id
+    slow, quick = [
+        await OutputClaim(workspace.output, JobID(f"job_1_000{number}"), old).prepare(fs)
+        for number in (1, 2)
+    ]
+    await fs.rename(workspace.output, f"{workspace.folder}/.{slow.job_id}.previous")
+
+    with pytest.raises(FileExistsError, match="another job is replacing it"):
+        await quick.take(fs)
+    await quick.release(fs)
+    await slow.take(fs)
+    await slow.release(fs)
+    assert (await workspace.names(), await output_names(workspace)) == ({"out"}, {"old"})
 
 
 async def test_overwrite_refuses_an_output_that_is_being_written(workspace):
