@@ -1,6 +1,7 @@
 """The sides and inputs that several groups use."""
 
 import json
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -39,7 +40,10 @@ def mrjob(runner: str, work: str, source: object, output: object, *options: obje
 
 def one_spelling(line: bytes) -> bytes:
     """A JSON pair, however it was spaced and escaped."""
-    return json.dumps([json.loads(half) for half in line.split(b"\t")]).encode()
+    if line.isascii() and not re.search(rb"[ \\]", line):
+        return line
+    halves = [json.dumps(json.loads(half), separators=(",", ":")) for half in line.split(b"\t")]
+    return "\t".join(halves).encode()
 
 
 async def many_at_once(bench: Bench, *arguments: object) -> dict:

@@ -119,12 +119,14 @@ def _python_failure(evidence: Evidence) -> Diagnosis | None:
         if evidence.attempt and report.get("attempt") not in (evidence.attempt.id, "", None):
             continue
         is_memory = message.startswith("MemoryError")
+        details = traceback or _last_words(evidence.stderr.replace(message, ""))
         return Diagnosis(
             cause=Cause.MEMORY_LIMIT
             if is_memory
             else _PYTHON_CAUSES.get(kind, Cause.PYTHON_EXCEPTION),
             summary=message,
-            details=traceback or _last_words(evidence.stderr.replace(message, "")),
+            # What the runtime itself refuses has no frames of the user's to show.
+            details="" if details.strip() == f"TaskError: {message}" else details,
             advice=f"Raise {_memory_setting(evidence)}." if is_memory else "",
             input_file=str(report.get("input_file") or "") or None,
         )

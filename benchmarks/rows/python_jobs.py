@@ -6,6 +6,7 @@ from benchmarks import texts
 from benchmarks.bench import PROGRAMS, python
 from benchmarks.sides import OUR_SETTINGS, job_side, mrjob, one_spelling
 
+LARGEST_SPLIT = "mapreduce.input.fileinputformat.split.maxsize"
 # The name, the job, the text and its megabytes, the target, and whether to run by_hand.py too.
 ROWS = [
     ("Tiny Python job, start to result", "combined", texts.prose, 0.01, 6, True),
@@ -18,18 +19,30 @@ ROWS = [
 async def measure(bench):
     for name, work, text, megabytes, target, with_floor in ROWS:
         source = await bench.upload(texts.write(bench.new_local_path(), text(), megabytes))
-        ours, theirs, by_hand = _sides(bench, work, source, is_small=megabytes < 16)
+        theirs, by_hand = _peers(bench, work, source, is_small=megabytes < 16)
         peers = {"mrjob": (theirs, target)}
         if with_floor:
             peers["by hand, with our settings"] = (by_hand, None)
+        if megabytes == 100:
+            peers |= {
+                f"ours with splits of {size} MB": (_ours(bench, work, source, size), None)
+                for size in (16, 32, 128)
+            }
+        ours = _ours(bench, work, source)
         async for row in bench.race(name, ours, peers):
             yield row
 
 
-def _sides(bench, work, source, is_small):
-    def ours(output):
-        return python("python_job.py", "yarn", work, source, output)
+def _ours(bench, work, source, split_megabytes=None):
+    settings = [f"{LARGEST_SPLIT}={split_megabytes * 2**20}"] if split_megabytes else []
 
+    def command(output):
+        return python("python_job.py", "yarn", work, source, output, *settings)
+
+    return job_side(bench, command, one_spelling)
+
+
+def _peers(bench, work, source, is_small):
     def theirs(output):
         options = ["--hadoop-bin", bench.hadoop, "--hadoop-tmp-dir", f"hdfs://{bench.new_path()}"]
         options += ["--hadoop-streaming-jar", bench.sandbox.streaming_jar]
@@ -44,4 +57,4 @@ def _sides(bench, work, source, is_small):
             *("-input", source, "-output", output),
         ]
 
-    return [job_side(bench, command, one_spelling) for command in (ours, theirs, by_hand)]
+    return [job_side(bench, command, one_spelling) for command in (theirs, by_hand)]

@@ -122,7 +122,9 @@ async def be_killed_by_java(workspace, sandbox):
     )
     await job.submit()
     await running_attempt(job)
-    await sandbox.run("mapred", "job", "-kill", job.id)
+    # After ten seconds it would fall back on a kill through YARN, which leaves no history.
+    patient = "-Dyarn.app.mapreduce.am.hard-kill-timeout-ms=300000"
+    await sandbox.run("mapred", "job", patient, "-kill", job.id)
     await job.wait_for_completion()
     return SimpleNamespace(job=job)
 
@@ -263,8 +265,6 @@ async def test_a_job_killed_through_yarn_keeps_what_was_last_known(lives):
 @pytest.mark.parametrize("state", ["SUCCEEDED", "FAILED", "KILLED"])
 async def test_it_agrees_with_mapred_job(lives, sandbox, cluster, state):
     job = await cluster.get_job(lives[state].job.id)
-    if not await job.get_history_url():
-        pytest.skip("the machine was so slow that Java's client fell back on killing through YARN")
     status, history = [
         done.stdout
         for done in await gather(

@@ -76,7 +76,7 @@ async def test_a_job_outlives_both_active_daemons(sandbox, cluster, workspace, t
         failing = asyncio.ensure_future(careless(workspace).run())
         await open_gate(tmp_path)
         seen, *outcomes = await waits
-        await check_word_count(handles[0])
+        await check_word_count(handles[1])
 
     assert outcomes == [True, True]
     order = [RunState.PREP, RunState.RUNNING, RunState.SUCCEEDED]

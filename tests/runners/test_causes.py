@@ -1,5 +1,7 @@
 """Causes that are told from Hadoop's words alone."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -79,3 +81,10 @@ def test_another_attempts_traceback_is_not_taken():
 def test_no_log_breaks_a_diagnosis_or_reaches_the_terminal_raw(before, prefix, after):
     message = str(explain(of_attempt(EXITED + "1", stderr=f"{before}\x1b[2J\x9b\r{prefix}{after}")))
     assert not set(message) & set("\x1b\x9b\r\x07")
+
+
+def test_what_the_runtime_refuses_is_said_once():
+    message = "The reducer total yielded 3, which is not a (key, value) pair."
+    report = {"kind": "exception", "message": message, "traceback": f"TaskError: {message}\n"}
+    diagnosis = explain(of_attempt(f"{EXITED}1", stderr=FAILURE_PREFIX + json.dumps(report)))
+    assert str(diagnosis).count(message) == 1

@@ -21,7 +21,9 @@ async def own_sandbox(conf=None, **options):
     """A sandbox besides the shared one. Its tests are skipped if a tool is missing."""
     if options.get("kerberos"):
         pytest.importorskip("gssapi", reason="Kerberos needs the extra `kerberos` (gssapi)")
-    sandbox = Sandbox(conf={**QUICK_CONTAINERS, **(conf or {})}, **options)
+    # History files then move, out of an ordinary user's sight, only when the server is asked.
+    steady = {"mapreduce.jobhistory.move.interval-ms": 3_600_000}
+    sandbox = Sandbox(conf={**QUICK_CONTAINERS, **steady, **(conf or {})}, **options)
     try:
         await sandbox.start()
     except MissingToolError as error:

@@ -78,7 +78,8 @@ class TestTokens:
             with pytest.raises(UnsupportedError, match="s3a:"):
                 await job.submit()
 
-    async def test_each_mistake_has_its_own_diagnosis(self, sandbox, cluster, workspace):
+    async def test_each_mistake_has_its_own_diagnosis(self, sandbox, cluster, workspace, dead_url):
+        nowhere = dead_url.removeprefix("http://")
         async with sandbox.connect(webhdfs=sandbox.httpfs_url) as httpfs:
             mistakes = {
                 "renewer is bob": await job_token(cluster, "bob"),
@@ -87,7 +88,7 @@ class TestTokens:
                 "no service, which marks it as HttpFS": await raw_token(httpfs),
                 "marks it as HttpFS": await job_token(httpfs, service=""),
                 "does not know it: it is from HttpFS": await job_token(httpfs),
-                "kind must be": replace(await raw_token(cluster), service="127.0.0.1:1"),
+                "kind must be": replace(await raw_token(cluster), service=nowhere),
             }
         for words, token in mistakes.items():
             with pytest.raises(SubmissionError, match=words):
@@ -144,7 +145,7 @@ class TestTokens:
         assert done.stdout == TEXT
 
     async def test_secrets_reach_the_task_and_no_log_error_repr_or_job_xml(
-        self, sandbox, workspace, tap, caplog
+        self, sandbox, workspace, tap, caplog, dead_url
     ):
         caplog.set_level(1)
         finder = Command('cat >/dev/null; grep -ac "pa55-w[o]rd" "$HADOOP_TOKEN_FILE_LOCATION"')
@@ -157,7 +158,8 @@ class TestTokens:
             await job.run()
             assert [key async for key, _ in job.results()] == ["1"]
             shown.append(await job.tail_log("syslog"))
-        unmapped = {"hosts": {f"localhost:{port}": "127.0.0.1:1" for port in data_ports(tap)}}
+        nowhere = dead_url.removeprefix("http://")
+        unmapped = {"hosts": {f"localhost:{port}": nowhere for port in data_ports(tap)}}
         async with sandbox.connect(auth=credentials, transport=tap, retries=1, **unmapped) as lost:
             await lost.get_cluster_status()
             with pytest.raises(ConnectionError) as failure:

@@ -38,7 +38,9 @@ async def read_everything(job):
 
 
 class TestReplies:
-    async def test_of_a_job_as_it_runs_and_from_its_history(self, sandbox, workspace, tmp_path):
+    async def test_of_a_job_as_it_runs_and_from_its_history(
+        self, sandbox, workspace, tmp_path, dead_url
+    ):
         sent = []
         async with sandbox.connect(on_request=sent.append) as cluster:
             job = word_count(workspace, cluster, tmp_path, tuning=False, name="007")
@@ -65,7 +67,7 @@ class TestReplies:
             assert not [event for event in sent if ".jhist" in event.url]
 
             # The logs move to HDFS, from where only the history server gives them.
-            node = {task.attempts[0].node: "127.0.0.1:1"}
+            node = {task.attempts[0].node: dead_url.removeprefix("http://")}
         async with sandbox.connect(hosts=node) as cluster:
             await read_everything(await cluster.get_job(job.id))
 

@@ -171,7 +171,7 @@ def test_the_output_is_the_same_byte_for_byte(outcome):
 
 
 async def test_the_counters_are_the_same(outcome):
-    (on_hadoop, _), (here, _) = outcome
+    (on_hadoop, files), (here, _) = outcome
     # Locally, Java's aggregating combiner is not run, as Hadoop's rules allow.
     is_combined = not isinstance(here.combiner, JavaClass)
     names = [name for name in COUNTERS if is_combined or not name.startswith("COMBINE")]
@@ -180,7 +180,10 @@ async def test_the_counters_are_the_same(outcome):
         return {
             **{name: counters.find_counter("TaskCounter", name) for name in names},
             **counters.get("own", {}),
-            "written": counters.find_counter("FileOutputFormatCounter", "BYTES_WRITTEN"),
         }
 
-    assert chosen(await here.get_counters()) == chosen(await on_hadoop.get_counters())
+    ours = await here.get_counters()
+    assert chosen(ours) == chosen(await on_hadoop.get_counters())
+    # In uber mode Hadoop's own count may include its history file.
+    written = ours.find_counter("FileOutputFormatCounter", "BYTES_WRITTEN")
+    assert written == sum(map(len, files.values()))
