@@ -57,6 +57,7 @@ class Stager:
             input_bytes=sum(split.length for split in plan.splits),
             maps=len(plan.splits),
             only_pipes=job.only_pipes,
+            is_python=job.is_python,
             running_jobs=running_jobs,
         )
         conf["mapreduce.job.user.name"] = user

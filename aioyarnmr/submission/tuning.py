@@ -3,6 +3,8 @@
 from aioyarnmr.conf import Configuration
 
 SMALL_INPUT = 16 * 2**20
+# Python sends its pairs in batches, so up to this size its JVMs do little but start.
+MODEST_PYTHON_INPUT = 128 * 2**20
 BUSY_JOBS = 20
 
 _SWITCH = "aioyarnmr.tuning"
@@ -33,15 +35,22 @@ _IGNORED_IN_UBER_MODE = (
 
 
 def tune(
-    conf: Configuration, *, input_bytes: int, maps: int, only_pipes: bool, running_jobs: int
+    conf: Configuration,
+    *,
+    input_bytes: int,
+    maps: int,
+    only_pipes: bool,
+    is_python: bool,
+    running_jobs: int,
 ) -> None:
     """Apply what suits this job. `only_pipes` says that its JVMs run none of a user's Java."""
     close_files_sooner(conf)
-    if input_bytes > SMALL_INPUT or not conf.get_bool(_SWITCH, True):
+    largest = MODEST_PYTHON_INPUT if is_python else SMALL_INPUT
+    if input_bytes > largest or not conf.get_bool(_SWITCH, True):
         return
     if running_jobs < BUSY_JOBS:
         conf.setdefault(_HEARTBEAT, 100)
-    if maps <= 1 and conf.get_int("mapreduce.job.reduces", 1) <= 1:
+    if input_bytes <= SMALL_INPUT and maps <= 1 and conf.get_int("mapreduce.job.reduces", 1) <= 1:
         _set_together(conf, {_UBER: "true"}, unless=(*_IGNORED_IN_UBER_MODE, *_task_env(conf)))
     if only_pipes:
         # In uber mode the piped process shares the ApplicationMaster's container.

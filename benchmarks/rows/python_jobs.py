@@ -2,11 +2,17 @@
 
 import sys
 
+from aioyarnmr.submission.tuning import QUICK_START
 from benchmarks import texts
 from benchmarks.bench import PROGRAMS, python
 from benchmarks.sides import OUR_SETTINGS, job_side, mrjob, one_spelling
 
 LARGEST_SPLIT = "mapreduce.input.fileinputformat.split.maxsize"
+QUICK_JVMS = {
+    "yarn.app.mapreduce.am.command-opts": f"-Xmx1024m {QUICK_START}",
+    "mapreduce.map.java.opts": QUICK_START,
+    "mapreduce.reduce.java.opts": QUICK_START,
+}
 # The name, the job, the text and its megabytes, the target, and whether to run by_hand.py too.
 ROWS = [
     ("Tiny Python job, start to result", "combined", texts.prose, 0.01, 6, True),
@@ -49,7 +55,8 @@ def _peers(bench, work, source, is_small):
         return mrjob("hadoop", work, f"hdfs://{source}", f"hdfs://{output}", *options)
 
     def by_hand(output):
-        settings = [*OUR_SETTINGS, "-Dmapreduce.job.maps=1"] if is_small else OUR_SETTINGS[2:]
+        settings = [*OUR_SETTINGS, "-Dmapreduce.job.maps=1"] if is_small else OUR_SETTINGS[1:]
+        settings += [f"-D{key}={flags}" for key, flags in QUICK_JVMS.items()]
         script = f"{sys.executable} by_hand.py"
         return [
             *(bench.hadoop, "streaming", *settings, "-files", PROGRAMS / "by_hand.py"),

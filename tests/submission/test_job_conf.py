@@ -80,7 +80,8 @@ async def test_the_masters_environment_extends_what_is_set():
 
 def tuned(values=None, **facts):
     conf = Configuration(values)
-    tune(conf, **{"input_bytes": 1, "maps": 1, "only_pipes": True, "running_jobs": 0, **facts})
+    usual = {"input_bytes": 1, "maps": 1, "only_pipes": True, "is_python": False, "running_jobs": 0}
+    tune(conf, **usual | facts)
     return {key for key in (CLOSE_DELAY, HEARTBEAT, UBER, AM_OPTIONS) if key in conf} - set(
         values or ()
     )
@@ -89,6 +90,8 @@ def tuned(values=None, **facts):
 @pytest.mark.parametrize(
     ("values", "facts", "applied"),
     [
+        ({}, {"input_bytes": 2**27, "is_python": True}, {CLOSE_DELAY, HEARTBEAT, AM_OPTIONS}),
+        ({}, {"input_bytes": 2**27 + 1, "is_python": True}, {CLOSE_DELAY}),
         ({}, {}, {CLOSE_DELAY, HEARTBEAT, UBER, AM_OPTIONS}),
         ({"aioyarnmr.tuning": False}, {}, set()),
         ({}, {"input_bytes": SMALL_INPUT + 1}, {CLOSE_DELAY}),
@@ -105,5 +108,5 @@ def test_tuning_applies_only_where_it_suits(values, facts, applied):
 def test_tuning_replaces_no_value():
     values = {CLOSE_DELAY: "400", HEARTBEAT: "900", UBER: "false", AM_OPTIONS: "-Xmx2g"}
     conf = Configuration(values)
-    tune(conf, input_bytes=1, maps=1, only_pipes=True, running_jobs=0)
+    tune(conf, input_bytes=1, maps=1, only_pipes=True, is_python=False, running_jobs=0)
     assert {key: conf[key] for key in values} == values
