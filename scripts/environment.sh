@@ -21,3 +21,8 @@ install() {
     fi
     PATH="$PWD/$venv/bin:$PATH"
 }
+
+# gssapi is built from source, against MIT Kerberos's headers.
+install_tools() {
+    if command -v krb5-config >/dev/null; then install dev,kerberos; else install dev; fi
+}
