@@ -106,10 +106,13 @@ class DistributedCache:
         if file and not file.is_dir and file.length >= LARGE_FILE:
             return await self._uploads.share(file, item.staged_name, staging.store, replication)
 
-        path = posixpath.join(staging.folder, _subfolder(item), item.staged_name)
+        subfolder = _subfolder(item)
+        path = posixpath.join(staging.folder, subfolder, item.staged_name)
         if file and file.is_dir:
             await self._fs.upload(file.path, path, replication=replication)
         else:
+            if subfolder:  # cheaper than the failed write that would find it missing
+                await self._fs.mkdir(posixpath.dirname(path))
             source = Path(file.path) if file else item.content or b""
             await self._fs.create(path, source, replication=replication)
         return path
