@@ -8,7 +8,16 @@ from pathlib import Path
 from aioyarnmr.testing import Sandbox
 from benchmarks import report
 from benchmarks.bench import Bench
-from benchmarks.rows import commands, files, growth, java_jobs, local_jobs, python_jobs, service
+from benchmarks.rows import (
+    commands,
+    diagnosis,
+    files,
+    growth,
+    java_jobs,
+    local_jobs,
+    python_jobs,
+    service,
+)
 
 RACES = {
     "java": java_jobs,
@@ -18,7 +27,7 @@ RACES = {
     "commands": commands,
     "service": service,
 }
-GROUPS = {**RACES, "growth": growth}
+GROUPS = {**RACES, "diagnosis": diagnosis, "growth": growth}
 
 
 async def main(names: list[str], rounds: int, scratch: Path) -> None:

@@ -1,6 +1,8 @@
 """Hundreds of jobs from one process, held in a queue that has no room."""
 
+from aioyarnmr import Job
 from benchmarks.bench import Sample, python
+from benchmarks.programs.work import total, words
 from benchmarks.sides import many_at_once, tiny_input
 
 SUBMITS = 200
@@ -37,3 +39,25 @@ async def measure(bench):
             "Memory": f"{seen['megabytes']:.0f} MB",
         }
     await bench.kill_parked()
+    yield await _count_requests(bench, source)
+
+
+async def _count_requests(bench, source):
+    """Of a second job, since the first also finds the user's staging folder."""
+    sandbox, sent = bench.sandbox, []
+    async with sandbox.connect(on_request=sent.append) as cluster:
+        for _ in range(2):
+            sent.clear()
+            settings = {"inputs": [source], "output": bench.new_path(), "queue": "parked"}
+            await Job(cluster, mapper=words, reducer=total, **settings).submit()
+    await bench.kill_parked()
+    to_rm, to_name_node = (
+        sum(event.url.startswith(url) for event in sent)
+        for url in (sandbox.url, sandbox.webhdfs_url)
+    )
+    return {
+        "Requests": "To submit a Python job that reads a folder of one file",
+        "ResourceManager": to_rm,
+        "NameNode": to_name_node,
+        "DataNodes": len(sent) - to_rm - to_name_node,
+    }
