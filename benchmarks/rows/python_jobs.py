@@ -2,7 +2,7 @@
 
 import sys
 
-from aioyarnmr.submission.tuning import QUICK_START
+from aioyarnmr.submission.tuning import LEAN_JVM, QUICK_START
 from benchmarks import texts
 from benchmarks.bench import PROGRAMS, python
 from benchmarks.sides import OUR_SETTINGS, job_side, mrjob, one_spelling
@@ -10,8 +10,8 @@ from benchmarks.sides import OUR_SETTINGS, job_side, mrjob, one_spelling
 LARGEST_SPLIT = "mapreduce.input.fileinputformat.split.maxsize"
 QUICK_JVMS = {
     "yarn.app.mapreduce.am.command-opts": f"-Xmx1024m {QUICK_START}",
-    "mapreduce.map.java.opts": QUICK_START,
-    "mapreduce.reduce.java.opts": QUICK_START,
+    "mapreduce.map.java.opts": LEAN_JVM,
+    "mapreduce.reduce.java.opts": LEAN_JVM,
 }
 # The name, the job, the text and its megabytes, the target, and whether to run by_hand.py too.
 ROWS = [

@@ -105,6 +105,13 @@ def test_tuning_applies_only_where_it_suits(values, facts, applied):
     assert tuned(values, **facts) == applied
 
 
+@pytest.mark.parametrize(("size", "is_capped"), [(SMALL_INPUT, True), (SMALL_INPUT + 1, False)])
+def test_only_a_small_jobs_tasks_do_without_the_optimising_compiler(size, is_capped):
+    conf = Configuration()
+    tune(conf, input_bytes=size, maps=2, only_pipes=True, is_python=True, running_jobs=0)
+    assert ("TieredStopAtLevel" in conf["mapreduce.map.java.opts"]) is is_capped
+
+
 def test_tuning_replaces_no_value():
     values = {CLOSE_DELAY: "400", HEARTBEAT: "900", UBER: "false", AM_OPTIONS: "-Xmx2g"}
     conf = Configuration(values)
