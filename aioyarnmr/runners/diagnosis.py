@@ -52,7 +52,10 @@ async def _collect(reports: JobReports, evidence: Evidence) -> None:
         with suppress(AioYarnMRError):
             setattr(evidence, name, await read_tail(reports, job_id, attempt_id, name, LOG_BYTES))
 
-    await gather(read("stderr"), read("syslog"))
+    # A JVM that never started has no syslog, and a log that is asked for is waited for.
+    with suppress(AioYarnMRError):
+        logs = await reports.list_logs(job_id, attempt_id)
+        await gather(*(read(log.name) for log in logs if log.name in ("stderr", "syslog")))
     is_uber = evidence.status.is_uber or "[uber-" in evidence.syslog
     evidence.status = replace(evidence.status, is_uber=is_uber)
     if not evidence.attempt and (logged := _logged_culprit(evidence.status, evidence.syslog)):

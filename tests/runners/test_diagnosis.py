@@ -113,6 +113,14 @@ async def test_another_client_finds_the_same_once_the_logs_are_aggregated(failur
         assert await (await cluster.get_job(error.status.id)).diagnose() == error.diagnosis
 
 
+async def test_no_time_is_spent_on_a_log_that_was_never_written(failures, sandbox):
+    sent = []
+    async with sandbox.connect(on_request=sent.append) as client:
+        job = await client.get_job(failures["master", "none"].status.id)
+        assert (await job.diagnose()).cause is Cause.MISSING_AM_CLASS
+    assert {event.url.rpartition("/")[2] for event in sent} & {"stderr", "syslog"} == {"stderr"}
+
+
 async def test_a_job_with_no_history_is_explained_by_its_masters_log(failures, sandbox, dead_url):
     async def lose_history(request):
         is_history = request.url.path.startswith("/ws/v1/history/mapreduce")
