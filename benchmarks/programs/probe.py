@@ -1,9 +1,11 @@
 """Does one large thing, and reports its time and the event loop's longest stall."""
 
 import asyncio
+import gc
 import json
 import sys
 import time
+from operator import sub
 
 from aioyarnmr import Cluster, Command, Job, TaskType
 
@@ -36,7 +38,7 @@ async def log(cluster, job_id, name):
 
 
 async def main(name, *arguments):
-    stall = 0.0
+    stall, moments = 0.0, []  # of each garbage collection's start and end
 
     async def tick():
         nonlocal stall
@@ -47,12 +49,15 @@ async def main(name, *arguments):
 
     async with Cluster() as cluster:
         await asyncio.gather(cluster.fs.stat("/"), cluster.get_cluster_status())
+        gc.callbacks.append(lambda *_: moments.append(time.perf_counter()))
         ticking, started = asyncio.create_task(tick()), time.perf_counter()
         size = await globals()[name](cluster, *arguments)
         figures = {"seconds": time.perf_counter() - started, "size": size}
         await asyncio.sleep(0.01)
         ticking.cancel()
-        print(json.dumps({**figures, "stall": stall}), flush=True)
+        gc.callbacks.clear()
+        collection = max(map(sub, moments[1::2], moments[::2]), default=0)
+        print(json.dumps({**figures, "stall": stall, "collection": collection}), flush=True)
         sys.stdin.read()
 
 

@@ -27,6 +27,7 @@ async def _probe(bench, work, size, *arguments):
         "Time": f"{seen['seconds']:.3g} s",
         "Memory": f"{seen['megabytes']:.0f} MB",
         "Longest stall of the loop": f"{seen['stall'] * 1000:.0f} ms",
+        "Longest garbage collection": f"{seen['collection'] * 1000:.0f} ms",
     }
 
 

@@ -92,13 +92,11 @@ async def _combine(
 
 async def _locate(
     fs: FileSystem, files: Sequence[FileStatus], conf: Configuration, *, may_skip: bool
-) -> list[LocatedFile]:
-    hosts_wanted = SplitLimits(conf).max_hosts > 0
+) -> Iterator[LocatedFile]:
+    """Lazy, because each object that is held lengthens the garbage collector's pauses."""
     smallest = SMALL_FILE if may_skip and len(files) > MANY_FILES else 1
-
-    async def fetch(file: FileStatus) -> LocatedFile:
-        is_worth_asking = hosts_wanted and file.length >= smallest
-        blocks = await fs.get_block_locations(file.path) if is_worth_asking else []
-        return locate(await fs.qualify(file.path), file, blocks)
-
-    return await map_bounded(fetch, files)
+    hosts_wanted = SplitLimits(conf).max_hosts > 0
+    paths = [file.path for file in files if hosts_wanted and file.length >= smallest]
+    blocks = dict(zip(paths, await map_bounded(fs.get_block_locations, paths), strict=True))
+    root = (await fs.qualify("/")).removesuffix("/")
+    return (locate(root + file.path, file, blocks.get(file.path, ())) for file in files)
