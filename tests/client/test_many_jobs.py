@@ -1,9 +1,12 @@
 """Thirty real jobs through `run_jobs`."""
 
+import pytest
+
 from aioyarnmr import Job, run_jobs
 from tests.support.jobs import COUNTS
 
 
+@pytest.mark.exhaustive
 async def test_thirty_jobs_each_give_their_own_result(workspace):
     def job(weight):
         return Job(
