@@ -85,10 +85,13 @@ def _logged_culprit(status: JobStatus, master_log: str) -> TaskAttempt | None:
     blamed = _blamed(status)[:1]
     if not blamed and not re.search(r"exitCode: 66\b", status.failure_info):
         return None
+    first_reports: dict[str, str] = {}  # later ones tell only how the attempt was torn down
+    for name, text in _LOGGED_REPORT.findall(master_log):
+        if re.search(r"Exception|Error|[Tt]imed ?[Oo]ut|beyond", text):
+            first_reports.setdefault(name, text.strip())
     logged = [
-        TaskAttempt(id=TaskAttemptID(name), state=TaskState.FAILED, diagnostics=text.strip())
-        for name, text in _LOGGED_REPORT.findall(master_log)
-        if re.search(r"Exception|Error|[Tt]imed ?[Oo]ut|beyond", text)
+        TaskAttempt(id=TaskAttemptID(name), state=TaskState.FAILED, diagnostics=text)
+        for name, text in first_reports.items()
     ]
     failures = list(filter(_is_at_fault, logged))
     of_blamed = [attempt for attempt in failures if attempt.id.task_id in blamed]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from aioyarnmr import Cause, JobID, JobStatus, RunState, TaskAttempt, TaskAttemptID, TaskState
 from aioyarnmr.python.runtime.failures import FAILURE_PREFIX
 from aioyarnmr.runners.causes import Evidence, explain
+from aioyarnmr.runners.diagnosis import _logged_culprit
 
 ATTEMPT = TaskAttemptID("attempt_1_0001_r_000000_0")
 EXITED = "java.lang.RuntimeException: PipeMapRed.waitOutputThreads(): subprocess failed with code "
@@ -88,3 +89,20 @@ def test_what_the_runtime_refuses_is_said_once():
     report = {"kind": "exception", "message": message, "traceback": f"TaskError: {message}\n"}
     diagnosis = explain(of_attempt(f"{EXITED}1", stderr=FAILURE_PREFIX + json.dumps(report)))
     assert str(diagnosis).count(message) == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "cause"),
+    [
+        (f"AttemptID:{ATTEMPT} task timeout set: 3s, taskTimedOut: true", Cause.TIMEOUT),
+        (f"{EXITED}3", Cause.COMMAND_FAILED),
+    ],
+)
+def test_what_an_attempt_throws_as_it_is_torn_down_does_not_hide_why(first, cause):
+    later = "org.apache.hadoop.ipc.RemoteException(java.io.FileNotFoundException): File is gone"
+    log = "".join(
+        f"2024-01-01 00:00:00,000 INFO Diagnostics report from {ATTEMPT}: {words}\n"
+        for words in (first, later)
+    )
+    status = of_job(f"Task failed {ATTEMPT.task_id}").status
+    assert explain(Evidence(status=status, attempt=_logged_culprit(status, log))).cause is cause
