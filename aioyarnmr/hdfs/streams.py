@@ -110,8 +110,7 @@ async def _write_bytes(
 
     async def ask_why(base: str, redirect: httpx.Response) -> None:
         try:
-            with suppress(UnreachableError):
-                await operations.follow(redirect, data[:1])
+            await _raise_refusal(operations, redirect, data[:1])
         except RemoteError as refusal:
             if refusal.exception not in NAME_TAKEN or not await is_ours(base):
                 raise
@@ -145,8 +144,7 @@ async def _write_stream(
             if source_failure:
                 return redirect
             if _was_hung_up_on(error):
-                with suppress(UnreachableError):
-                    await operations.follow(redirect, b"\0")
+                await _raise_refusal(operations, redirect, b"\0")
             if stream.repeatable or not (started and is_passing(error)):
                 raise
             raise _SpentError(str(error)) from error
@@ -175,8 +173,18 @@ async def _begin_create(
 
 
 def _was_hung_up_on(error: Exception) -> bool:
-    """A DataNode that refuses a large body hangs up. One byte then gets its reason."""
     return isinstance(error, UnreachableError) and may_have_landed(error)
+
+
+async def _raise_refusal(operations: Operations, redirect: httpx.Response, byte: bytes) -> None:
+    """A DataNode that refuses a large body hangs up. One byte then gets its reason."""
+    try:
+        with suppress(UnreachableError):
+            await operations.follow(redirect, byte)
+    except RemoteError as error:
+        # An inode was made, so nothing was refused: the broken try came late, and replaced it.
+        if "(inode " not in error.detail:
+            raise
 
 
 def _check_created(reply: httpx.Response) -> None:

@@ -142,6 +142,20 @@ async def test_an_iterator_is_sent_again_only_if_it_is_untouched(hdfs, home, wir
     assert [(each.name, each.length) for each in await hdfs.listdir(home)] == [("whole", len(DATA))]
 
 
+@pytest.mark.parametrize("size", [100_000, len(DATA)])
+async def test_a_broken_write_that_lands_late_is_not_taken_for_a_refusal(hdfs, home, wire, size):
+    async def lose_the_file(request, send):
+        words = f"File does not exist: {home}/file (inode 16470) Holder does not have open files."
+        refusal = {"exception": "FileNotFoundException", "message": words}
+        return httpx.Response(404, json={"RemoteException": refusal})
+
+    wire.disturb("CREATE data", cut_request)
+    wire.disturb("CREATE data", lose_the_file)
+    await hdfs.write_bytes(f"{home}/file", DATA[:size])
+
+    assert await hdfs.read_bytes(f"{home}/file") == DATA[:size]
+
+
 @pytest.mark.parametrize(("fault", "sent"), [(lose_reply, 1), (lose_request, 2)])
 async def test_a_change_is_repeated_only_if_it_did_not_land(hdfs, home, wire, fault, sent):
     await hdfs.create(f"{home}/source", b"")
