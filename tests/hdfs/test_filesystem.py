@@ -29,11 +29,18 @@ AWKWARD_NAMES = [
 ]
 
 
+@pytest.fixture
+def locators(fs, kind, sandbox_options):
+    """`get_block_locations`, but for Hadoop 3.3's HttpFS, which has no such operation."""
+    is_unable = kind == "httpfs" and sandbox_options.get("version", "").startswith("3.3")
+    return [] if is_unable else [fs.get_block_locations]
+
+
 async def names_in(fs, folder):
     return [status.name for status in await fs.listdir(folder)]
 
 
-async def test_a_written_file_is_described_and_read_back(fs, root):
+async def test_a_written_file_is_described_and_read_back(fs, root, locators):
     await fs.write_bytes(f"{root}/new/parents/file", b"hello")
     await fs.set_permission(f"{root}/new/parents/file", 0o640)
 
@@ -42,8 +49,9 @@ async def test_a_written_file_is_described_and_read_back(fs, root):
     assert (status.is_dir, status.length, status.permission) == (False, 5, 0o640)
     assert await fs.read_bytes(status.path) == b"hello"
     assert await fs.listdir(status.path) == [status]
-    (block,) = await fs.get_block_locations(status.path)
-    assert (block.offset, block.length, len(block.hosts)) == (0, 5, 1)
+    blocks = await fs.get_block_locations(status.path)
+    found = [(block.offset, block.length, len(block.hosts)) for block in blocks]
+    assert found == ([(0, 5, 1)] if locators else [])
 
 
 async def test_any_legal_name_survives_every_operation(fs, root, tmp_path):
@@ -103,11 +111,11 @@ async def test_a_name_that_is_too_long_is_invalid(fs, root):
         await fs.mkdir(f"{root}/{'x' * 256}")
 
 
-async def test_a_missing_path_is_named(fs, root, tmp_path):
+async def test_a_missing_path_is_named(fs, root, tmp_path, locators):
     missing = f"{root}/missing"
     operations = [fs.stat, fs.listdir, fs.read_bytes, fs.delete, fs.content_summary]
     operations += [
-        fs.get_block_locations,
+        *locators,
         lambda path: fs.set_permission(path, 0o600),
         lambda path: fs.rename(path, f"{root}/new/target"),
         lambda path: fs.download(path, tmp_path / "copy"),
@@ -121,7 +129,7 @@ async def test_a_missing_path_is_named(fs, root, tmp_path):
     assert await fs.listdir(root) == []
 
 
-async def test_a_file_is_not_a_folder_nor_a_folder_a_file(fs, root):
+async def test_a_file_is_not_a_folder_nor_a_folder_a_file(fs, root, locators):
     file = f"{root}/file"
     await fs.write_bytes(file, b"")
     await fs.mkdir(f"{root}/folder")
@@ -140,7 +148,7 @@ async def test_a_file_is_not_a_folder_nor_a_folder_a_file(fs, root):
             await operation(f"{file}/below")
     for operation in [
         fs.read_bytes,
-        fs.get_block_locations,
+        *locators,
         lambda path: fs.open(path).__aenter__(),
         lambda path: fs.write_bytes(path, b"x", overwrite=True),
     ]:
