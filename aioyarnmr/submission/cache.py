@@ -2,9 +2,10 @@
 
 import posixpath
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
 
-from aioyarnmr.concurrency import Rollbacks, map_bounded
+from aioyarnmr.concurrency import Rollbacks, Shared, map_bounded
 from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import JobDefinitionError, LimitError, PathNotFoundError
 from aioyarnmr.hdfs import FileSystem, LocalStorage, escape_glob
@@ -49,7 +50,11 @@ class DistributedCache:
 
     async def stage(self, found: list[Found], conf: Configuration, staging: Staging) -> None:
         """Upload what is local, and record everything in `conf`."""
-        paths = await map_bounded(lambda each: self._place(each, conf, staging), found)
+        mkdirs = {
+            name: Shared(partial(self._fs.mkdir, f"{staging.folder}/{name}"), keep=True)
+            for name in {_subfolder(each.item) for each in found}
+        }
+        paths = await map_bounded(lambda each: self._place(each, conf, staging, mkdirs), found)
         libjars = f"{staging.folder}/libjars"
         wildcard = conf.get_bool("mapreduce.client.libjars.wildcard", True)
         placed: dict[str, CacheItem] = {}
@@ -97,7 +102,9 @@ class DistributedCache:
                 f"The job needs {item.source}, and there is no such file{where}. Correct the path."
             ) from None
 
-    async def _place(self, found: Found, conf: Configuration, staging: Staging) -> str:
+    async def _place(
+        self, found: Found, conf: Configuration, staging: Staging, mkdirs: dict[str, Shared[None]]
+    ) -> str:
         """The item's path on the cluster's file system."""
         item, file = found.item, found.file
         if file and self._stays(item):
@@ -112,7 +119,7 @@ class DistributedCache:
             await self._fs.upload(file.path, path, replication=replication)
         else:
             if subfolder:  # cheaper than the failed write that would find it missing
-                await self._fs.mkdir(posixpath.dirname(path))
+                await mkdirs[subfolder]()
             source = Path(file.path) if file else item.content or b""
             await self._fs.create(path, source, replication=replication)
         return path

@@ -17,6 +17,16 @@ async def test_staging_is_private_and_replicated(workspace, tmp_path):
     assert copies["job.split"] == copies["side.txt"] == 10 != copies["job.xml"]
 
 
+async def test_files_that_share_a_folder_make_it_once(sandbox, workspace, tmp_path):
+    files, sent = [tmp_path / f"{number}.txt" for number in range(12)], []
+    for file in files:
+        file.write_text("side")
+    async with sandbox.connect(on_request=sent.append) as cluster:
+        await workspace.parked(cluster, files=files).submit()
+
+    assert sum(event.url.endswith("/files?op=MKDIRS") for event in sent) == 1
+
+
 async def test_a_large_file_is_uploaded_once_even_by_racing_clients(sandbox, workspace, tmp_path):
     large = tmp_path / "model.bin"
     large.write_bytes(os.urandom(2**21))
