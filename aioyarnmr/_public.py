@@ -1,11 +1,10 @@
 """The names that `aioyarnmr` exports."""
 
-from aioyarnmr.client.cluster import Cluster
-from aioyarnmr.client.jar_job import JarJob
-from aioyarnmr.client.job import Job
-from aioyarnmr.client.orchestration import Outcome, run_jobs
+from aioyarnmr.batch import Outcome, run_jobs
+from aioyarnmr.cluster import Cluster
 from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import (
+    Advice,
     AioYarnMRError,
     AuthenticationError,
     CertificateError,
@@ -14,13 +13,12 @@ from aioyarnmr.errors import (
     FileSystemError,
     InvalidPathError,
     JobDefinitionError,
-    JobFailedError,
-    JobKilledError,
     JobNotFoundError,
     JobStateError,
     LimitError,
     LogNotFoundError,
     MissingToolError,
+    Option,
     OutputFormatError,
     PathExistsError,
     PathIsDirectoryError,
@@ -39,6 +37,8 @@ from aioyarnmr.errors import (
 from aioyarnmr.hdfs import FileReader, FileSystem, escape_glob
 from aioyarnmr.http.auth import Bearer, Kerberos
 from aioyarnmr.http.connections import RequestEvent, RetryEvent
+from aioyarnmr.jar_job import JarJob
+from aioyarnmr.job import Job
 from aioyarnmr.models.applications import (
     Application,
     ApplicationAttempt,
@@ -50,7 +50,7 @@ from aioyarnmr.models.applications import (
 from aioyarnmr.models.cluster import ClusterInfo, ClusterMetrics, Node, Queue
 from aioyarnmr.models.counters import CounterGroup, Counters
 from aioyarnmr.models.credentials import Credentials, Token
-from aioyarnmr.models.diagnosis import Cause, Diagnosis
+from aioyarnmr.models.diagnosis import Cause, Diagnosis, JobFailedError, JobKilledError
 from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
 from aioyarnmr.models.ids import JobID, TaskAttemptID, TaskID, TaskType
 from aioyarnmr.models.roles import Command, JavaClass
@@ -64,9 +64,11 @@ from aioyarnmr.models.tasks import (
     TaskStatusFilter,
 )
 from aioyarnmr.python import Task
+from aioyarnmr.yarn.history_file import JobHistory
 from aioyarnmr.yarn.resource_manager import ResourceMgrDelegate
 
 __all__ = [
+    "Advice",
     "AioYarnMRError",
     "Application",
     "ApplicationAttempt",
@@ -100,6 +102,7 @@ __all__ = [
     "Job",
     "JobDefinitionError",
     "JobFailedError",
+    "JobHistory",
     "JobID",
     "JobKilledError",
     "JobNotFoundError",
@@ -114,6 +117,7 @@ __all__ = [
     "LogNotFoundError",
     "MissingToolError",
     "Node",
+    "Option",
     "Outcome",
     "OutputFormatError",
     "PathExistsError",

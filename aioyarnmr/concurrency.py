@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
 from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
 
@@ -22,7 +22,9 @@ logger = logging.getLogger(__name__)
 cleaning_up = contextvars.ContextVar("cleaning_up", default=False)
 
 
-async def outlast(tasks: Iterable[asyncio.Future[Any]], seconds: float | None = None) -> None:
+async def wait_through_cancel(
+    tasks: Iterable[asyncio.Future[Any]], seconds: float | None = None
+) -> None:
     """Wait for `tasks` to end, however often the caller is cancelled meanwhile.
 
     A cancellation that came during the wait is raised after it.
@@ -31,7 +33,7 @@ async def outlast(tasks: Iterable[asyncio.Future[Any]], seconds: float | None = 
     if not pending:
         return
     cancellation = None
-    # The shield holds off anyio's scopes, and the loop holds off `task.cancel()`.
+    # The shield keeps out anyio's cancel scopes. The `while` waits again after `task.cancel()`.
     with anyio.move_on_after(seconds, shield=True) as scope:
         while pending:
             try:
@@ -44,11 +46,36 @@ async def outlast(tasks: Iterable[asyncio.Future[Any]], seconds: float | None = 
         raise cancellation
 
 
+def semaphore(size: int = 1) -> anyio.Semaphore:
+    """A semaphore that, unlike asyncio's, may be used in one event loop after another."""
+    return anyio.Semaphore(size, fast_acquire=True)
+
+
 def spawn(work: Coroutine[Any, Any, T], *, detached: bool = False) -> asyncio.Task[T]:
     """Start a task whose failure may go unread. A detached one inherits no context."""
     task = asyncio.create_task(work, context=contextvars.Context() if detached else None)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
     return task
+
+
+async def stop(*tasks: asyncio.Future[Any]) -> None:
+    """Cancel tasks, and wait until they have ended."""
+    for task in tasks:
+        task.cancel()
+    await wait_through_cancel(tasks)
+
+
+class in_background(Generic[T]):  # noqa: N801
+    """Runs `work` in a task for no longer than an `async with` block, which may `yield`."""
+
+    def __init__(self, work: Coroutine[Any, Any, T]) -> None:
+        self._task = spawn(work)
+
+    async def __aenter__(self) -> asyncio.Task[T]:
+        return self._task
+
+    async def __aexit__(self, *exception: object) -> None:
+        await stop(self._task)
 
 
 async def gather(*work: Coroutine[Any, Any, T]) -> list[T]:
@@ -58,9 +85,7 @@ async def gather(*work: Coroutine[Any, Any, T]) -> list[T]:
         for finished in asyncio.as_completed(tasks):
             await finished
     finally:
-        for task in tasks:
-            task.cancel()
-        await outlast(tasks)
+        await stop(*tasks)
     return [task.result() for task in tasks]
 
 
@@ -113,8 +138,7 @@ class Shared(Generic[T]):
                 del self._callers[task]
                 if self._task is task:
                     self._task = None
-                task.cancel()
-                await outlast([task])
+                await stop(task)
 
     async def _run(self) -> T:
         result = await self._function()
@@ -123,13 +147,13 @@ class Shared(Generic[T]):
         return result
 
 
-class Pace:
+class Throttle:
     """Gives its callers turns, in order, at least `seconds` apart."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
         self._next = 0.0
-        self._queue = asyncio.Lock()
+        self._queue = semaphore()
 
     async def turn(self, count: int = 1) -> None:
         """Wait for the next turn, and use up `count` of them."""
@@ -157,9 +181,9 @@ class Rollbacks:
                 return await work
             raise UnreachableError(f"The cluster did not answer in {ROLLBACK_SECONDS:.0f} s.")
 
-        # A task of its own, because no shield stops `task.cancel()`.
+        # It runs in a task of its own, because no shield stops `task.cancel()`.
         task = self._track(spawn(bounded()))
-        await outlast([task])
+        await wait_through_cancel([task])
         return task.result()
 
     async def run(self, what: str, clean_up: Callable[[], Awaitable[object]]) -> None:
@@ -197,9 +221,48 @@ class Rollbacks:
 
     async def drain(self) -> None:
         """Wait for the guarded blocks and their clean-up to end."""
-        await outlast(self._open, ROLLBACK_SECONDS)
+        await wait_through_cancel(self._open, ROLLBACK_SECONDS)
 
     def _track(self, future: asyncio.Future[T]) -> asyncio.Future[T]:
         self._open.add(future)
         future.add_done_callback(self._open.discard)
         return future
+
+
+def backoff(seconds: float, longest: float = 1.0) -> Iterator[float]:
+    """Growing pauses between tries, the last of which starts once `seconds` have passed."""
+    deadline, pause = time.monotonic() + seconds, 0.01
+    while time.monotonic() < deadline:
+        yield pause
+        pause = min(pause * 1.5, longest)
+    yield 0
+
+
+async def within(seconds: float | None, server: str, answer: Awaitable[T]) -> T:
+    """The answer, unless the server is too slow with it."""
+    with anyio.move_on_after(seconds):
+        return await answer
+    raise UnreachableError(f"The {server} did not answer in {seconds} s.")
+
+
+class NoAnswerError(Exception):
+    """Every source that `first_answer` asked has failed. `failures` are in the same order."""
+
+    def __init__(self, failures: list[Exception]) -> None:
+        super().__init__(*failures)
+        self.failures = failures
+
+
+async def first_answer(
+    ask: Callable[[T], Awaitable[R]], sources: Iterable[T], try_next: Callable[[Exception], bool]
+) -> R:
+    """Ask each source in turn, for as long as `try_next` holds of their errors."""
+    failures: list[Exception] = []
+    for source in sources:
+        try:
+            return await ask(source)
+        except Exception as error:
+            if not try_next(error):
+                raise
+            failures.append(error)
+    raise NoAnswerError(failures)

@@ -2,19 +2,86 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import traceback
+from collections.abc import Callable
 from itertools import takewhile
 from types import TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
-if TYPE_CHECKING:
-    from aioyarnmr.models.diagnosis import Diagnosis
-    from aioyarnmr.models.status import JobStatus
+
+class Option(str):
+    """A keyword or a call that advice names, as Python spells it: `queue=`, `overwrite=True`."""
+
+    __slots__ = ()
+
+    @property
+    def name(self) -> str:
+        """The keyword without its value, or the whole call."""
+        return self if "(" in self else self.partition("=")[0]
+
+    @property
+    def value(self) -> str:
+        """The value that is advised, without quotes, or `""`."""
+        return "" if "(" in self else self.partition("=")[2].strip('"')
+
+
+class Advice(str):
+    """What to do about an error. It is text, and knows which of its parts are `Option`s.
+
+    Args:
+        template: The words. `{queue=}` names an option, and each `{}` takes the next value.
+        values: Text that is never read as a template, such as a user's path.
+    """
+
+    parts: tuple[str, ...]
+
+    def __new__(cls, template: str = "", *values: object) -> Self:
+        parts: list[str] = []
+        unused = iter(values)
+        for index, piece in enumerate(re.split(r"\{([^{}]*)\}", template)):
+            if index % 2 == 0:
+                parts.append(piece)
+            elif piece:
+                parts.append(Option(piece))
+            elif isinstance(value := next(unused, ""), Advice):
+                parts += value.parts
+            else:
+                parts.append(value if isinstance(value, Option) else str(value))
+        advice = super().__new__(cls, "".join(parts))
+        advice.parts = tuple(filter(None, parts))
+        return advice
+
+    @property
+    def options(self) -> list[Option]:
+        """The keywords and calls that it names."""
+        return [part for part in self.parts if isinstance(part, Option)]
+
+    def spelt(self, spell: Callable[[Option], str]) -> str:
+        """The text with each option spelt another way, such as the command line's."""
+        return "".join(spell(part) if isinstance(part, Option) else part for part in self.parts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ("{}" * len(self.parts), *self.parts)
 
 
 class AioYarnMRError(Exception):
-    """The root of every error that this package raises."""
+    """The root of every error that this package raises. `str()` gives both attributes.
+
+    Attributes:
+        problem: What happened.
+        advice: What to do about it, or `""`.
+    """
+
+    def __init__(self, problem: str = "", advice: str = "") -> None:
+        super().__init__(f"{problem} {advice}" if advice else problem)
+        self.problem = problem
+        self.advice = Advice("{}", advice)
+
+    def reword(self, problem: str, advice: str = "") -> None:
+        """Replace what the error says. It is for a layer that knows more than the one below."""
+        AioYarnMRError.__init__(self, problem, advice or self.advice)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The default calls __init__ with `args` alone, which loses keyword arguments.
@@ -96,8 +163,10 @@ class RemoteError(RequestError):
         detail: The server's own words.
     """
 
-    def __init__(self, message: str, *, status: int, exception: str = "", detail: str = "") -> None:
-        super().__init__(message)
+    def __init__(
+        self, problem: str, advice: str = "", *, status: int, exception: str = "", detail: str = ""
+    ) -> None:
+        super().__init__(problem, advice)
         self.status = status
         self.exception = exception
         self.detail = detail
@@ -121,24 +190,6 @@ class QueueNotFoundError(AioYarnMRError, LookupError):
 
 class SubmissionError(AioYarnMRError):
     """YARN refused the job, or would: an unknown queue, too much memory."""
-
-
-class JobFailedError(AioYarnMRError):
-    """The job ran, and did not succeed.
-
-    Attributes:
-        status: Its final status.
-        diagnosis: The likeliest cause, which the message spells out.
-    """
-
-    def __init__(self, message: str, *, status: JobStatus, diagnosis: Diagnosis) -> None:
-        super().__init__(message)
-        self.status = status
-        self.diagnosis = diagnosis
-
-
-class JobKilledError(JobFailedError):
-    """The job was killed: by a user, or by YARN when its lifetime ran out."""
 
 
 class FileSystemError(AioYarnMRError, OSError):

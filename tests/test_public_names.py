@@ -9,6 +9,7 @@ import aioyarnmr
 import aioyarnmr.testing
 
 NAMES = """
+    Advice JobHistory Option
     AioYarnMRError Application ApplicationAttempt ApplicationState ApplicationSubmission
     AuthenticationError Bearer BlockLocation Cause CertificateError Cluster ClusterClosedError
     ClusterInfo ClusterMetrics Command Configuration ConfigurationError Container ContentSummary

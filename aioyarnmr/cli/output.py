@@ -1,17 +1,47 @@
 """Results on stdout, as text or JSON; all else on stderr."""
 
+from __future__ import annotations
+
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterable, Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, is_dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel
+import anyio
 
-from aioyarnmr.cli.wording import in_flags
-from aioyarnmr.models.text import one_line, printable
+import aioyarnmr
+from aioyarnmr.cli.parser import FLAGS
+from aioyarnmr.text import one_line, printable
+
+# How advice spells the options that the running command has no flag of the same name for.
+_SPELLINGS = {
+    "url": "--url",
+    "verify": "--ca-file",
+    "hosts": "--host",
+    "auth": "AIOYARNMR_PASSWORD or AIOYARNMR_TOKEN",
+    "Kerberos(principal, keytab=...)": "--keytab",
+    "conf": "-D",
+    "files": "-files",
+    "archives": "-archives",
+    "libjars": "-libjars",
+    "args": "the driver's arguments",
+    "inputs": "an input",
+    "lifetime": "the job's lifetime",
+    "overwrite": "--overwrite to `aioyarnmr run`",
+    "recursive": "-r to -rm",
+    "driver_memory_mb": "--driver-memory",
+    'Command("cat")': "-mapper cat",
+    "Configuration.from_dir()": "--conf-dir",
+    "Cluster.local()": "--local",
+    "JarJob": "`aioyarnmr jar`",
+    "Sandbox": "`aioyarnmr sandbox`",
+    "cluster.fs.upload()": "`aioyarnmr fs -put`",
+    "cluster.get_queue_acls_for_current_user()": "`aioyarnmr doctor`",
+    "job.tail_log()": "`aioyarnmr job -logs`",
+}
 
 
 def show(*lines: str) -> None:
@@ -37,9 +67,9 @@ def plain(value: Any) -> Any:
     """What JSON makes of one of the library's objects."""
     if isinstance(value, datetime):
         return value.isoformat()
-    if isinstance(value, Mapping | BaseModel):
-        return dict(value)
-    return {field.name: getattr(value, field.name) for field in fields(value)}
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return dict(value)
 
 
 def pass_on(chunk: bytes, *, to_stderr: bool = False) -> None:
@@ -56,9 +86,31 @@ def say(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
-def complain(error: Exception | str) -> None:
+def complain(error: aioyarnmr.AioYarnMRError, preface: str = "") -> None:
     """Report what could not be done."""
-    say(f"aioyarnmr: {in_flags(str(error))}")
+    say(" ".join(filter(None, ["aioyarnmr:", preface, describe(error)])))
+
+
+def describe(error: aioyarnmr.AioYarnMRError) -> str:
+    """What happened, as it is, and the advice in terms of flags."""
+    separator = "\n" if isinstance(error, aioyarnmr.JobFailedError) else " "
+    return separator.join(filter(None, [error.problem, error.advice.spelt(_as_flag)]))
+
+
+def in_flags(diagnosis: aioyarnmr.Diagnosis) -> aioyarnmr.Diagnosis:
+    """`diagnosis` with its advice in terms of flags."""
+    return replace(diagnosis, advice=aioyarnmr.Advice("{}", diagnosis.advice).spelt(_as_flag))
+
+
+def _as_flag(option: aioyarnmr.Option) -> str:
+    name, value = option.name, "" if option.value == "True" else option.value
+    flag = FLAGS.get(name) if name not in ("conf", "recursive") else None
+    if not (flag or name in _SPELLINGS) and (
+        key := getattr(getattr(aioyarnmr.Job, name, None), "key", None)
+    ):
+        return f"-D {key}" + f"={value}" * bool(value)
+    by_habit = f"--{name.replace('_', '-')}" if option != name else option
+    return f"{flag or _SPELLINGS.get(name, by_habit)} {value}".strip()
 
 
 @contextmanager
@@ -80,3 +132,14 @@ def progress_bar(name: str) -> Iterator[Callable[[int, int], None] | None]:
     ) as bars:
         bar = bars.add_task(one_line(name, 30), total=None)
         yield lambda done, total: bars.update(bar, completed=done, total=total)
+
+
+async def write_local(name: str, content: bytes | AsyncIterable[bytes]) -> None:
+    """Replace the file, as Hadoop does, but only once the whole content has come."""
+    async with aioyarnmr.Cluster.local() as here:
+        path = anyio.Path(await here.fs.resolve(name))
+        if await path.exists() and not await path.is_file():
+            raise aioyarnmr.InvalidPathError(
+                f"{name} is a folder, a pipe or a device.", "Name a plain file."
+            )
+        await here.fs.write_bytes(str(await path.resolve()), content, overwrite=True)

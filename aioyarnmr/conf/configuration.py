@@ -24,6 +24,8 @@ from aioyarnmr.errors import ConfigurationError, JobStateError
 _T = TypeVar("_T")
 _Default = TypeVar("_Default")
 
+AUTHENTICATION = "hadoop.security.authentication"
+
 _SITE_FILES = ("core-site.xml", "hdfs-site.xml", "mapred-site.xml", "yarn-site.xml")
 _REDACTED = "******"
 
@@ -83,8 +85,8 @@ class Configuration(MutableMapping[str, str]):
         files = [folder / name for name in _SITE_FILES if os.path.lexists(folder / name)]
         if not files:
             raise ConfigurationError(
-                f"Found no readable site file in {folder}. "
-                f"Name the folder that holds {', '.join(_SITE_FILES)}."
+                f"Found no readable site file in {folder}.",
+                f"Name the folder that holds {', '.join(_SITE_FILES)}.",
             )
         conf = cls()
         for file in files:
@@ -131,8 +133,8 @@ class Configuration(MutableMapping[str, str]):
         """As for a dict. Values of another `Configuration` arrive unexpanded, and stay final."""
         if isinstance(other, Configuration):
             self._check_thawed()
-            self._entries.update(other._entries)
-            self._final.update(other._final)
+            self._entries.update(other._entries)  # noqa: SLF001
+            self._final.update(other._final)  # noqa: SLF001
             other = ()
         for key, value in dict(other, **values).items():
             self[key] = value
@@ -191,6 +193,21 @@ class Configuration(MutableMapping[str, str]):
             items.pop()
         return items
 
+    def get_environment(self, key: str, default: str = "") -> dict[str, str]:
+        """The variables that `key` lists as `A=1,B=2`, and then those set as `key.NAME`."""
+        listed = re.findall(
+            r"(?:^|,)\s*([A-Za-z_]\w*)\s*=([^,]*)", self.get(key, default), re.ASCII
+        )
+        named = {each[len(key) + 1 :]: self[each] for each in self if each.startswith(f"{key}.")}
+        return dict(listed) | named
+
+    def redacted(self) -> dict[str, str]:
+        """The unexpanded settings, with the values that Hadoop treats as secret hidden."""
+        return {
+            key: _REDACTED if is_sensitive(key) else entry.value
+            for key, entry in self._entries.items()
+        }
+
     def __getitem__(self, key: str) -> str:
         entry = self._entries[_present_name(key)]
         text, from_server = entry.value, entry.from_server
@@ -203,8 +220,9 @@ class Configuration(MutableMapping[str, str]):
             from_server |= found.from_server
             text = text[: reference.start()] + found.value + text[reference.end() :]
         raise ConfigurationError(
-            f"{self._describe(key)} takes {_MAX_SUBSTITUTIONS} or more substitutions, "
-            "which Hadoop refuses. Look for keys that refer to each other."
+            f"{self._describe(key)} takes {_MAX_SUBSTITUTIONS} or more substitutions, which "
+            "Hadoop refuses.",
+            "Look for keys that refer to each other.",
         )
 
     def __setitem__(self, key: str, value: object) -> None:
@@ -230,14 +248,13 @@ class Configuration(MutableMapping[str, str]):
         return len(self._entries)
 
     def __repr__(self) -> str:
-        shown = {key: _REDACTED if is_sensitive(key) else self.get_raw(key) for key in self}
-        return f"Configuration({shown})"
+        return f"Configuration({self.redacted()})"
 
     def _check_thawed(self) -> None:
         if self._frozen:
             raise JobStateError(
-                "The job is submitted, so its configuration cannot change. "
-                "Define a new job from conf.copy()."
+                "The job is submitted, so its configuration cannot change.",
+                "Define a new job from conf.copy().",
             )
 
     def _load(self, found: documents.Property, source: str, *, from_server: bool = False) -> None:
@@ -277,6 +294,11 @@ class Configuration(MutableMapping[str, str]):
         value, source, _ = self._entries[_present_name(key)]
         shown = _REDACTED if is_sensitive(key) else value
         return f"{key}={shown!r}" + (f" in {source}" if source else "")
+
+
+def is_secure(conf: Configuration) -> bool:
+    """Whether the settings say that the cluster runs under Kerberos."""
+    return conf.get(AUTHENTICATION, "").strip().lower() == "kerberos"
 
 
 def _present_name(key: str) -> str:

@@ -49,7 +49,7 @@ def read_reply(data: bytes) -> list[Property]:
     root, controls = _parse(data, "The server's configuration", None)
     if root.getroottree().docinfo.doctype or root.tag != "configuration":
         raise ConfigurationError(
-            "The server's reply is not a plain Hadoop <configuration>. Check the server's URL."
+            "The server's reply is not a plain Hadoop <configuration>.", "Check the server's URL."
         )
     return [found for element in root.iter("property") for found in _property(element, controls)]
 
@@ -59,8 +59,8 @@ def write(properties: Iterable[Property]) -> bytes:
     for name, value, final, _ in properties:
         if character := _UNWRITABLE.search(f"{name}{value}"):
             raise ConfigurationError(
-                f"The setting {name!r} holds {character[0]!r}, which XML cannot carry. "
-                "Remove or encode that character."
+                f"The setting {name!r} holds {character[0]!r}, which XML cannot carry.",
+                "Remove or encode that character.",
             )
         body = f"<name>{name.translate(_ESCAPES)}</name>"
         if value:
@@ -149,7 +149,9 @@ def _find_included(include: etree._Element, chain: tuple[Path, ...]) -> Path | N
     for folder in (chain[0].parent, chain[-1].parent):
         if (target := folder / href).exists():
             if any(target.samefile(earlier) for earlier in chain):
-                raise ConfigurationError(f"{where} {href!r}, which includes it. Break the cycle.")
+                raise ConfigurationError(
+                    f"{where} {href!r}, which includes it.", "Break the cycle."
+                )
             return target
     if include.find("{*}fallback") is None:
         raise ConfigurationError(f"{where} {href!r}, which does not exist and has no fallback.")

@@ -2,9 +2,10 @@
 
 import posixpath
 import time
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
+from typing import Self
 
 from aioyarnmr.concurrency import Rollbacks
 from aioyarnmr.errors import (
@@ -14,11 +15,9 @@ from aioyarnmr.errors import (
     PathNotFoundError,
 )
 from aioyarnmr.hdfs import globbing, paths, transfer
-from aioyarnmr.hdfs.failures import path_error
 from aioyarnmr.hdfs.local import LocalStorage
 from aioyarnmr.hdfs.paths import StrPath
-from aioyarnmr.hdfs.reader import FileReader
-from aioyarnmr.hdfs.storage import Storage, find, walk
+from aioyarnmr.hdfs.storage import FileReader, Storage, find, path_error, walk
 from aioyarnmr.hdfs.transfer import Progress, Transfer
 from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
 
@@ -37,6 +36,15 @@ class FileSystem:
         self._connect = connect
         self._rollbacks = rollbacks
 
+    @classmethod
+    def local(cls, rollbacks: Rollbacks | None = None) -> Self:
+        """This machine's disk."""
+
+        async def connect() -> Storage:
+            return _DISK
+
+        return cls(connect, rollbacks or Rollbacks())
+
     async def resolve(self, path: StrPath) -> str:
         """The absolute, normalised path, with no scheme.
 
@@ -49,6 +57,14 @@ class FileSystem:
         """The full URI as Hadoop prints it, which is not percent-encoded."""
         storage, path = await self._locate(path)
         return await storage.uri() + path
+
+    async def real_paths(self, names: Iterable[str]) -> list[str]:
+        """What absolute paths come to once links are followed. They need not exist."""
+        return await (await self._connect()).real_paths(list(names))
+
+    async def is_local(self) -> bool:
+        """Whether these are this machine's own files."""
+        return isinstance(await self._connect(), LocalStorage)
 
     async def stat(self, path: StrPath) -> FileStatus:
         """Describe a file or folder."""
@@ -116,7 +132,7 @@ class FileSystem:
         """
         storage, path = await self._locate(path)
         if path == "/":
-            raise InvalidPathError("The root is never deleted. Name what is to go.")
+            raise InvalidPathError("The root is never deleted.", "Name what is to go.")
         if not await storage.delete(path, recursive=recursive) and not missing_ok:
             raise path_error(PathNotFoundError, path)
 
@@ -130,7 +146,7 @@ class FileSystem:
         await storage.stat(path)
         trash = await storage.get_trash_root(path)
         if paths.is_within(path, trash) or paths.is_within(trash, path):
-            raise InvalidPathError(f"{path} holds the trash or is in it. Delete it instead.")
+            raise InvalidPathError(f"{path} holds the trash or is in it.", "Delete it instead.")
         # As in Hadoop, the time is added to a name that is taken, unless by a folder on the way.
         target = f"{trash}/Current"
         parts = path[1:].split("/")

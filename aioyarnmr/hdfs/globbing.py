@@ -6,9 +6,8 @@ from functools import cache, partial
 
 from aioyarnmr.concurrency import Shared, map_bounded
 from aioyarnmr.errors import InvalidPathError, LimitError, PathNotDirectoryError, PathNotFoundError
-from aioyarnmr.hdfs.failures import path_error
-from aioyarnmr.hdfs.paths import StrPath, as_text, normalise, without_scheme
-from aioyarnmr.hdfs.storage import Storage, find, paced
+from aioyarnmr.hdfs.paths import StrPath, as_text, without_scheme
+from aioyarnmr.hdfs.storage import Storage, find, paced, path_error
 from aioyarnmr.models.files import FileStatus
 
 MOST_ALTERNATIVES = 10_000
@@ -20,6 +19,11 @@ _TOKEN = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]|.", re.DOTALL)
 def escape_glob(path: str) -> str:
     """The glob that matches `path` and nothing else."""
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
+
+
+def has_wildcard(pattern: str) -> bool:
+    """Whether a glob without braces can match more than one path."""
+    return any(token[0] in "*?[" for token in _TOKEN.findall(pattern))
 
 
 async def glob(storage: Storage, pattern: StrPath) -> list[FileStatus]:
@@ -38,8 +42,11 @@ async def glob(storage: Storage, pattern: StrPath) -> list[FileStatus]:
         if not text.startswith("/"):
             text = f"{escape_glob(await storage.working_directory())}/{text}"
         paths, matches = ["/"], None
-        for name in [_compile(part) for part in normalise(text).split("/") if part]:
-            if isinstance(name, str):
+        parts = [part for part in text.split("/") if part not in ("", ".")]
+        for name in [part if part == ".." else _compile(part) for part in parts]:
+            if name == "..":
+                paths, matches = await storage.real_paths([f"{path}/.." for path in paths]), None
+            elif isinstance(name, str):
                 paths, matches = [posixpath.join(path, name) for path in paths], None
             else:
                 found = await map_bounded(partial(matching, name), paths)
@@ -49,7 +56,7 @@ async def glob(storage: Storage, pattern: StrPath) -> list[FileStatus]:
             return list(filter(None, await map_bounded(partial(find, storage), paths)))
         return matches
 
-    results = await map_bounded(search, filter(None, _expand_braces(as_text(pattern))))
+    results = await map_bounded(search, filter(None, expand_braces(as_text(pattern))))
     by_path = {status.path: status for result in results for status in result}
     return [by_path[path] for path in sorted(by_path)]
 
@@ -62,7 +69,7 @@ async def _children(storage: Storage, folder: str) -> list[FileStatus]:
     return [] if listing and listing[0].path == folder else listing
 
 
-def _expand_braces(pattern: str) -> list[str]:
+def expand_braces(pattern: str) -> list[str]:
     """The patterns without braces that `pattern` stands for."""
     current = [""]
     # For each open brace: what came before it, and its finished alternatives.
@@ -83,8 +90,8 @@ def _expand_braces(pattern: str) -> list[str]:
         alternatives += current
         if len(starts) * len(alternatives) > MOST_ALTERNATIVES:
             raise LimitError(
-                f"The braces in {pattern[:200]!r} give over {MOST_ALTERNATIVES:,} alternatives. "
-                "Use * or [...] in place of some."
+                f"The braces in {pattern[:200]!r} give over {MOST_ALTERNATIVES:,} alternatives.",
+                "Use * or [...] in place of some.",
             )
         current = [""]
         if token == "}":
@@ -98,7 +105,7 @@ def _expand_braces(pattern: str) -> list[str]:
 def _compile(part: str) -> str | re.Pattern[str]:
     """One part of a path: its name if it has no wildcard, else what matches it."""
     tokens = _TOKEN.findall(part)
-    if not any(token[0] in "*?[" for token in tokens):
+    if not has_wildcard(part):
         name = "".join(token[-1] for token in tokens)
         if name in (".", ".."):
             raise _bad_glob(part, "a dot needs no escape")

@@ -7,13 +7,14 @@ import os
 import pwd
 import shutil
 import stat
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, aclosing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from aioyarnmr.concurrency import outlast, spawn
+from aioyarnmr.concurrency import spawn, wait_through_cancel
 from aioyarnmr.errors import (
     FileSystemError,
     InvalidPathError,
@@ -24,8 +25,16 @@ from aioyarnmr.errors import (
     PathPermissionError,
     UnsupportedError,
 )
-from aioyarnmr.hdfs.failures import changed, not_empty, path_error
-from aioyarnmr.hdfs.storage import CHUNK, Chunks, Stream, batched, walk
+from aioyarnmr.hdfs.storage import (
+    CHUNK,
+    Chunks,
+    Stream,
+    batched,
+    changed,
+    not_empty,
+    path_error,
+    walk,
+)
 from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
 
 T = TypeVar("T")
@@ -55,6 +64,9 @@ class LocalStorage:
 
     async def working_directory(self) -> str:
         return await _in_thread(".", lambda _: str(Path.cwd()))
+
+    async def real_paths(self, paths: list[str]) -> list[str]:
+        return await _in_thread(".", lambda _: [os.path.realpath(path) for path in paths])
 
     async def stat(self, path: str) -> FileStatus:
         return await _in_thread(path, _status)
@@ -87,7 +99,7 @@ class LocalStorage:
         async with AsyncExitStack() as steps:
             files = ExitStack()
             steps.push_async_callback(_in_thread, path, lambda _: files.close())
-            steps.push_async_callback(lambda: outlast(writing))
+            steps.push_async_callback(lambda: wait_through_cancel(writing))
             file = await _in_thread(path, _open_to_write, files, overwrite, permission)
             pieces = await steps.enter_async_context(aclosing(content.open()))
             # One batch is written while the next arrives.
@@ -103,15 +115,9 @@ class LocalStorage:
         end = file.length if length is None else min(file.length, offset + length)
         with ExitStack() as files:
             number = (await _in_thread(file.path, _open_to_read, files)).fileno()
-            while offset < end:
-                size = min(CHUNK, end - offset)
-                chunk = await _in_thread(
-                    file.path, lambda _, *at: os.pread(*at), number, size, offset
-                )
-                if not chunk:
-                    raise changed(file.path)
-                offset += len(chunk)
-                yield chunk
+            reader = await _in_thread(file.path, _RangeReader, number, offset, end)
+            while reader.position < end:
+                yield await _in_thread(file.path, reader.read)
 
     async def get_block_locations(self, path: str) -> list[BlockLocation]:
         file = await self.stat(path)
@@ -137,7 +143,28 @@ class LocalStorage:
         return False
 
     async def get_trash_root(self, path: str) -> str:
-        raise UnsupportedError(f"The local disk has no trash for {path}. Delete it instead.")
+        raise UnsupportedError(f"The local disk has no trash for {path}.", "Delete it instead.")
+
+
+class _RangeReader:
+    """Reads part of an open file in chunks, and gives the last only if the file is the same."""
+
+    def __init__(self, path: Path, number: int, start: int, end: int) -> None:
+        self.position = start
+        self._number = number
+        self._span = range(start, end)
+        self._before = os.fstat(number)
+        self._checksum = 0
+
+    def read(self, path: Path) -> bytes:
+        chunk = os.pread(self._number, min(CHUNK, self._span.stop - self.position), self.position)
+        if not chunk:
+            raise changed(str(path))
+        self.position += len(chunk)
+        self._checksum = zlib.crc32(chunk, self._checksum)
+        if self.position == self._span.stop:
+            _check_unchanged(path, self._number, self._before, self._span, self._checksum)
+        return chunk
 
 
 async def _in_thread(path: str, function: Callable[..., T], *arguments: object) -> T:
@@ -151,7 +178,7 @@ async def _in_thread(path: str, function: Callable[..., T], *arguments: object) 
     try:
         return await asyncio.shield(future)
     finally:
-        await outlast([future])
+        await wait_through_cancel([future])
 
 
 @contextmanager
@@ -287,7 +314,24 @@ def _append(path: Path, file: BinaryIO, pieces: list[bytes]) -> None:
 
 def _read_whole(path: Path) -> bytes:
     with ExitStack() as files:
-        return _open_to_read(path, files).read()
+        file = _open_to_read(path, files)
+        before, data = os.fstat(file.fileno()), file.read()
+        _check_unchanged(path, file.fileno(), before, range(len(data)), zlib.crc32(data))
+        return data
+
+
+def _check_unchanged(
+    path: Path, number: int, before: os.stat_result, span: range, checksum: int
+) -> None:
+    """Refuse what was read of a file that has been rewritten. One that only grew is a log."""
+    now = os.fstat(number)
+    if (now.st_mtime_ns, now.st_size) == (before.st_mtime_ns, before.st_size):
+        return
+    found = 0
+    for start in span[::CHUNK]:
+        found = zlib.crc32(os.pread(number, min(CHUNK, span.stop - start), start), found)
+    if now.st_size <= before.st_size or found != checksum:
+        raise changed(str(path))
 
 
 def _write_whole(path: Path, data: bytes, overwrite: bool, permission: int | None) -> None:

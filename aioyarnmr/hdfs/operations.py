@@ -1,6 +1,7 @@
 """WebHDFS's requests: their URLs, their redirects to DataNodes, and their errors."""
 
 import re
+import unicodedata
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ from urllib.parse import quote, urljoin
 import httpx
 
 from aioyarnmr.errors import (
+    Advice,
     AuthenticationError,
     FileSystemError,
     InvalidPathError,
@@ -20,13 +22,15 @@ from aioyarnmr.errors import (
     RemoteError,
     UnreachableError,
 )
-from aioyarnmr.hdfs.failures import not_empty, path_error
+from aioyarnmr.hdfs.storage import not_empty, path_error
 from aioyarnmr.http.connections import origin
 from aioyarnmr.http.replies import read_json
 from aioyarnmr.http.service import Service
 from aioyarnmr.http.session import Params
 
 T = TypeVar("T")
+
+_ROOT = "/webhdfs/v1"
 
 # A Java exception, words in its message, and what they mean. The first row that fits decides.
 # The status tells nothing: a NameNode gives 403 for most of these, and HttpFS 500.
@@ -110,7 +114,7 @@ class Operations:
         except UnreachableError as error:
             # The service's own advice is about the NameNode, which is not at fault.
             if unreachable and str(unreachable).rstrip(".") in str(error):
-                raise UnreachableError(str(unreachable)) from error
+                raise UnreachableError(unreachable.problem, unreachable.advice) from error
             raise
 
     async def send(
@@ -124,7 +128,7 @@ class Operations:
         stream: bool = False,
     ) -> httpx.Response:
         """Send one operation, once."""
-        url = f"{base}/webhdfs/v1{quote(check_path(path))}"
+        url = f"{base}{_ROOT}{quote(check_path(path))}"
         query = {"op": op, **(params or {})}
         return await self._service.session.send(method, url, params=query, stream=stream)
 
@@ -140,13 +144,14 @@ class Operations:
         request = redirect.request
         if not redirect.has_redirect_location:
             raise unexpected(redirect)
-        url = urljoin(str(request.url), redirect.headers["Location"])
+        url = _with_path_of(request.url, urljoin(str(request.url), redirect.headers["Location"]))
         if request.url.scheme == "https" and re.match(
             r"http:.*[?&]delegation=", url, re.IGNORECASE
         ):
             raise AuthenticationError(
                 f"{origin(request.url)} sends us on to {origin(httpx.URL(url))}, where the token "
-                "would travel unencrypted. Give the DataNodes HTTPS too, or use HttpFS."
+                "would travel unencrypted.",
+                "Give the DataNodes HTTPS too, or use HttpFS.",
             )
         headers = {} if content is None else {"Content-Type": "application/octet-stream"}
         if length is not None:
@@ -161,8 +166,8 @@ class Operations:
                 raise
             address = named.netloc.decode()
             raise DataNodeUnreachableError(
-                f"The NameNode sent us to the DataNode {address}, but there was {error}. If it "
-                f'has another address from here, pass Cluster(hosts={{"{address}": "host:port"}}).'
+                f"The NameNode sent us to the DataNode {address}, but there was {error}.",
+                Advice("If it has another address from here, map {} to that in {hosts=}.", address),
             ) from error.__cause__
 
     async def get(self, op: str, path: str, key: str, params: Params | None = None) -> Any:
@@ -216,6 +221,16 @@ class Operations:
         return True
 
 
+def _with_path_of(asked: httpx.URL, location: str) -> str:
+    """Undo the NameNode's normalising of a redirect's path to NFC, which names another file."""
+    path = asked.path.partition(_ROOT)[2]
+    if unicodedata.is_normalized("NFC", path):
+        return location
+    address, _, query = location.partition("?")
+    server, root, _ = address.partition(_ROOT)
+    return f"{server}{root}{quote(path)}?{query}" if root else location
+
+
 async def member(reply: httpx.Response, key: str) -> Any:
     """The member `key` of a JSON reply."""
     body = await read_json(reply)
@@ -234,6 +249,7 @@ def unexpected(reply: httpx.Response) -> RemoteError:
     return RemoteError(
         f"{origin(reply.request.url)} answered {reply.request.url.params.get('op')} with "
         f"{reply.status_code} {reply.headers.get('Content-Type', 'and no content')}, as WebHDFS "
-        "does not. Check the `webhdfs` address and the credentials.",
+        "does not.",
+        Advice("Check the {webhdfs=} address and the credentials."),
         status=reply.status_code,
     )

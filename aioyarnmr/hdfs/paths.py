@@ -6,8 +6,7 @@ import re
 import secrets
 
 from aioyarnmr.errors import InvalidPathError, UnsupportedError
-from aioyarnmr.hdfs.failures import path_error
-from aioyarnmr.hdfs.storage import Storage
+from aioyarnmr.hdfs.storage import Storage, path_error
 
 StrPath = str | os.PathLike[str]
 
@@ -35,7 +34,8 @@ async def without_scheme(storage: Storage, text: str) -> str:
         # What comes before an @ may be a password.
         raise UnsupportedError(
             f"{scheme}://{authority.rpartition('@')[2]} is not the file system in use here, which "
-            f"is {await storage.uri()}/. Copy the files to it, or use a Cluster that has them."
+            f"is {await storage.uri()}/.",
+            "Copy the files to it, or name a cluster that has them.",
         )
     return path or "/"
 
@@ -50,6 +50,10 @@ async def resolve(storage: Storage, path: StrPath) -> str:
     text = await without_scheme(storage, as_text(path))
     if not text.startswith("/"):
         text = f"{await storage.working_directory()}/{text}"
+    # The parent of a link is that of its target, so all up to the last `..` is really looked up.
+    if dotted := re.match(r"(.*/\.\.)(/.*|$)", text, re.DOTALL):
+        [start] = await storage.real_paths([dotted[1]])
+        text = start + dotted[2]
     return normalise(text)
 
 

@@ -8,10 +8,9 @@ from aioyarnmr.errors import (
     PathNotDirectoryError,
     PathNotFoundError,
 )
-from aioyarnmr.hdfs.failures import path_error, spoken_of_as
 from aioyarnmr.hdfs.operations import Operations, check_path
 from aioyarnmr.hdfs.paths import temporary_beside
-from aioyarnmr.hdfs.storage import Storage, find
+from aioyarnmr.hdfs.storage import Storage, find, path_error, reported_as
 
 
 class Renamer:
@@ -53,7 +52,7 @@ class Renamer:
         """Rename what does not exist, which is an exception only with the options."""
         nothing = temporary_beside(source)
         try:
-            with spoken_of_as(nothing, source):
+            with reported_as(nothing, source):
                 await self._try_move(nothing, temporary_beside(source), nothing)
         except PathNotFoundError:
             return True

@@ -1,13 +1,30 @@
-"""The primitives that a file system provides, and what follows from them alone."""
+"""What every file system provides: its primitives, their errors, and an open file."""
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Iterable
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Iterable,
+    Iterator,
+)
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from aioyarnmr.concurrency import map_bounded
-from aioyarnmr.errors import PathNotDirectoryError, PathNotFoundError
+from aioyarnmr.errors import (
+    Advice,
+    FileSystemError,
+    InvalidPathError,
+    PathExistsError,
+    PathIsDirectoryError,
+    PathNotDirectoryError,
+    PathNotFoundError,
+    PathPermissionError,
+)
 from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
 
 T = TypeVar("T")
@@ -17,6 +34,15 @@ PARALLEL = 8
 ITEMS_PER_TURN = 1024  # how many things to handle before other tasks get the event loop
 
 Chunks = AsyncGenerator[bytes, None]
+_MESSAGES = {
+    PathNotFoundError: ("{path} does not exist", "Check the path."),
+    PathExistsError: ("{path} already exists", "Choose another name, or remove it first."),
+    PathPermissionError: ("Access to {path} is denied", "Check its permissions and the user."),
+    PathIsDirectoryError: ("{path} is a folder", "Give the full path of a file."),
+    PathNotDirectoryError: ("{path} cannot be used: a file is where a folder must be", ""),
+    InvalidPathError: ("{path!r} is not a valid path", ""),
+    FileSystemError: ("The operation on {path} failed", ""),
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +65,9 @@ class Storage(Protocol):
 
     async def working_directory(self) -> str:
         """Where relative paths start."""
+
+    async def real_paths(self, paths: list[str]) -> list[str]:
+        """Absolute paths with their links followed and their dots resolved. They need not exist."""
 
     async def stat(self, path: str) -> FileStatus:
         """Describe one path."""
@@ -135,3 +164,113 @@ async def batched(pieces: AsyncIterable[bytes]) -> AsyncGenerator[list[bytes], N
             await asyncio.sleep(0)
     if size:
         yield held
+
+
+def path_error(kind: type[FileSystemError], path: str, detail: str = "") -> FileSystemError:
+    """An error of `kind` that names `path`, with the cause in the file system's own words."""
+    detail = detail.strip().rstrip(".")
+    problem, advice = _MESSAGES[kind]
+    return kind(problem.format(path=path) + (f" ({detail})." if detail else "."), advice)
+
+
+def not_empty(path: str) -> FileSystemError:
+    """The refusal to delete a folder that holds something."""
+    return FileSystemError(
+        f"{path} is not empty.", Advice("Pass {recursive=True} to delete all that it holds.")
+    )
+
+
+def changed(path: str) -> FileSystemError:
+    """The refusal to join parts of two versions of a file."""
+    return FileSystemError(f"{path} changed while it was being read.", "Read it again.")
+
+
+def taken(path: str) -> FileSystemError:
+    """The refusal to write over something."""
+    return PathExistsError(
+        f"{path} already exists.", Advice("Choose another name, or pass {overwrite=True}.")
+    )
+
+
+@contextmanager
+def reported_as(temporary: str, path: str) -> Iterator[None]:
+    """Have errors name the path that the user knows, in place of a temporary one."""
+    try:
+        yield
+    except FileSystemError as error:
+        error.reword(error.problem.replace(temporary, path))
+        raise
+
+
+class FileReader:
+    """What `FileSystem.open` gives. `async for` yields chunks of bytes as they arrive.
+
+    Attributes:
+        status: The file as it was when it was opened.
+    """
+
+    def __init__(self, status: FileStatus, chunks: Chunks) -> None:
+        self.status = status
+        self._chunks = chunks
+        self._buffer = bytearray()
+        self._usable = True
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> bytes:
+        if chunk := self._take(len(self._buffer)) or await self._next_chunk():
+            return chunk
+        raise StopAsyncIteration
+
+    async def read(self, size: int = -1) -> bytes:
+        """The next `size` bytes, fewer only at the end; by default, all that is left."""
+        while (size < 0 or len(self._buffer) < size) and await self._fill():
+            pass
+        return self._take(len(self._buffer) if size < 0 else size)
+
+    async def readline(self) -> bytes:
+        """The next line with its line feed, or `b""` at the end."""
+        searched = 0
+        while (end := self._buffer.find(b"\n", searched)) < 0:
+            searched = len(self._buffer)
+            if not await self._fill():
+                return self._take(searched)
+        return self._take(end + 1)
+
+    async def lines(self) -> AsyncIterator[bytes]:
+        """Each remaining line, with its line feed."""
+        count = 0
+        while line := await self.readline():
+            yield line
+            count += 1
+            if not count % ITEMS_PER_TURN:
+                await asyncio.sleep(0)
+
+    async def aclose(self) -> None:
+        """Let go of the connection or file. Leaving `async with` does this."""
+        self._usable = False
+        self._buffer.clear()
+        await self._chunks.aclose()
+
+    async def _next_chunk(self) -> bytes:
+        # A generator that was interrupted reports its end, which would pass for the file's.
+        if not self._usable:
+            raise ValueError(
+                f"{self.status.path} is closed, or an earlier read failed, was cancelled or is "
+                "still going on. Open it again."
+            )
+        self._usable = False
+        chunk = await anext(self._chunks, b"")
+        self._usable = True
+        return chunk
+
+    async def _fill(self) -> bool:
+        chunk = await self._next_chunk()
+        self._buffer += chunk
+        return bool(chunk)
+
+    def _take(self, size: int) -> bytes:
+        taken = bytes(self._buffer[:size])
+        del self._buffer[:size]
+        return taken

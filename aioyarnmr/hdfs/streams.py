@@ -8,11 +8,10 @@ from functools import partial
 import httpx
 
 from aioyarnmr.errors import RemoteError, UnreachableError
-from aioyarnmr.hdfs.failures import changed
 from aioyarnmr.hdfs.operations import Operations, may_have_landed, unexpected
-from aioyarnmr.hdfs.storage import Chunks, Stream
+from aioyarnmr.hdfs.storage import Chunks, Stream, changed
 from aioyarnmr.http.connections import unreachable_on_error
-from aioyarnmr.http.service import is_passing
+from aioyarnmr.http.service import is_transient
 from aioyarnmr.http.session import Params
 from aioyarnmr.models.files import FileStatus
 
@@ -145,7 +144,7 @@ async def _write_stream(
                 return redirect
             if _was_hung_up_on(error):
                 await _raise_refusal(operations, redirect, b"\0")
-            if stream.repeatable or not (started and is_passing(error)):
+            if stream.repeatable or not (started and is_transient(error)):
                 raise
             raise _SpentError(str(error)) from error
         return redirect

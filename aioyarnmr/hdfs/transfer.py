@@ -13,10 +13,21 @@ from aioyarnmr.errors import (
     PathNotDirectoryError,
     PathNotFoundError,
 )
-from aioyarnmr.hdfs.failures import path_error, spoken_of_as, taken
 from aioyarnmr.hdfs.local import LocalStorage
 from aioyarnmr.hdfs.paths import temporary_beside
-from aioyarnmr.hdfs.storage import CHUNK, PARALLEL, Chunks, Storage, Stream, batched, find, walk
+from aioyarnmr.hdfs.storage import (
+    CHUNK,
+    PARALLEL,
+    Chunks,
+    Storage,
+    Stream,
+    batched,
+    find,
+    path_error,
+    reported_as,
+    taken,
+    walk,
+)
 from aioyarnmr.models.files import FileStatus
 
 Progress = Callable[[int, int], object]
@@ -102,7 +113,7 @@ class Transfer:
             # A DataNode may act on a stream that was cut, and make its file after the clean-up.
             # It cannot once the file's folder has gone.
             file = f"{temporary}/{posixpath.basename(temporary)}" if streamed else temporary
-            with spoken_of_as(file, path):
+            with reported_as(file, path):
                 await create(
                     self.storage,
                     file,
@@ -217,5 +228,5 @@ class Transfer:
                 await self.storage.delete(temporary, recursive=True)
 
         async with self.rollbacks.on_failure(f"remove {temporary}", remove):
-            with spoken_of_as(temporary, path):
+            with reported_as(temporary, path):
                 yield temporary

@@ -9,10 +9,11 @@ from typing import Any
 from aioyarnmr.concurrency import Shared
 from aioyarnmr.conf import Configuration
 from aioyarnmr.conf.addresses import NAME_NODE_PORT
-from aioyarnmr.conf.security import is_secure
-from aioyarnmr.errors import ConfigurationError, PathNotDirectoryError, RemoteError
+from aioyarnmr.conf.configuration import is_secure
+from aioyarnmr.errors import Advice, ConfigurationError, PathNotDirectoryError, RemoteError
 from aioyarnmr.hdfs import streams
 from aioyarnmr.hdfs.operations import Operations
+from aioyarnmr.hdfs.paths import normalise
 from aioyarnmr.hdfs.renaming import Renamer
 from aioyarnmr.hdfs.storage import Chunks, Stream, paced
 from aioyarnmr.http.service import Service
@@ -39,8 +40,10 @@ class WebHdfs:
         if uri := re.match(r"hdfs://([^/]+)", default, re.IGNORECASE):
             return f"hdfs://{uri[1]}"
         raise ConfigurationError(
-            f"fs.defaultFS is {default!r}, and HDFS's own address is needed. Set it in the "
-            "Cluster's `conf`, to hdfs://<NameNode's host>:<RPC port> or hdfs://<nameservice>."
+            f"fs.defaultFS is {default!r}, and HDFS's own address is needed.",
+            Advice(
+                "Set it in {conf=}, to hdfs://<NameNode's host>:<RPC port> or hdfs://<nameservice>."
+            ),
         )
 
     async def owns(self, scheme: str, authority: str) -> bool:
@@ -68,6 +71,9 @@ class WebHdfs:
         ):
             await self._learn_user()
         return self._session.user
+
+    async def real_paths(self, paths: list[str]) -> list[str]:
+        return [normalise(path) async for path in paced(paths)]  # HDFS has no links
 
     async def stat(self, path: str) -> FileStatus:
         return _status(path, await self._operations.get("GETFILESTATUS", path, "FileStatus"))
@@ -208,7 +214,7 @@ def _allowed_by(umask: str) -> int:
     for clause in umask.split(","):
         parts = re.fullmatch(r"([ugoa]*)([-+=])([rwx]*)", clause.strip())
         if not parts:
-            raise ConfigurationError(f"{UMASK} is {umask!r}. Use the form 022 or u=rwx,g=rx,o=.")
+            raise ConfigurationError(f"{UMASK} is {umask!r}.", "Use the form 022 or u=rwx,g=rx,o=.")
         who, sign, what = parts.groups()
         classes = sum(7 << 3 * "ogu".index(each) for each in set((who or "a").replace("a", "ugo")))
         bits = classes & sum(0o111 << "xwr".index(each) for each in set(what))

@@ -56,5 +56,7 @@ Auth = Kerberos | Credentials | httpx.Auth | tuple[str, str]
 def _checked(token: object) -> str:
     # The HTTP library would quote a header that it cannot send.
     if not isinstance(token, str) or not re.fullmatch(r"\s*[!-~]+\s*", token):
-        raise ConfigurationError("A bearer token is ASCII text with no spaces. Leave out 'Bearer'.")
+        raise ConfigurationError(
+            "A bearer token is ASCII text with no spaces.", "Leave out 'Bearer'."
+        )
     return token.strip()

@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
+import os
 import re
 import ssl
+import threading
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterable, Callable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,9 +17,21 @@ from typing import Any
 import anyio
 import httpx
 
-from aioyarnmr.concurrency import Rollbacks, Shared, cleaning_up, outlast, spawn
-from aioyarnmr.errors import ClusterClosedError, ConfigurationError, UnreachableError
-from aioyarnmr.http.redaction import hide_reply_headers
+from aioyarnmr.concurrency import (
+    Rollbacks,
+    Shared,
+    cleaning_up,
+    semaphore,
+    spawn,
+    stop,
+    wait_through_cancel,
+)
+from aioyarnmr.errors import (
+    ClusterClosedError,
+    ConfigurationError,
+    UnreachableError,
+    UnsupportedError,
+)
 from aioyarnmr.http.tls import Cert, Verify, certificate_error, tls_context
 
 # A cancelled write may still reach the server. Waiting for its reply lets a rollback come after it.
@@ -30,6 +44,12 @@ HEADERS = {
 }
 
 logger = logging.getLogger("aioyarnmr.http")
+RM_TOKEN_HEADER = "X-Hadoop-Delegation-Token"
+RENEWED_TOKEN_HEADER = "Hadoop-YARN-RM-Delegation-Token"
+
+_SECRET_HEADERS = ("Authorization", "Cookie", RM_TOKEN_HEADER, RENEWED_TOKEN_HEADER)
+_HARMLESS_HEADERS = (b"content-length", b"content-type", b"date", b"server", b"transfer-encoding")
+_HIDDEN = "<hidden>"
 
 
 @dataclass(frozen=True)
@@ -85,12 +105,12 @@ class HttpOptions:
             ("retries", self.retries is None or self.retries >= 0),
         ):
             if not is_sound:
-                raise ConfigurationError(f"{name} cannot be {getattr(self, name)}. Raise it.")
+                raise ConfigurationError(f"{name} cannot be {getattr(self, name)}.", "Raise it.")
         if self.cert and isinstance(self.verify, ssl.SSLContext):
             raise ConfigurationError("verify is an SSLContext, so load `cert` into that.")
         for target in (self.hosts or {}).values():
             if not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+])(:\d{1,5})?", target):
-                raise ConfigurationError(f"hosts maps to {target!r}. Write host, or host:port.")
+                raise ConfigurationError(f"hosts maps to {target!r}.", "Write host, or host:port.")
 
 
 def csrf_headers(conf: Mapping[str, object]) -> dict[str, str]:
@@ -152,18 +172,51 @@ class Connections:
             options.timeout, connect=min(options.timeout, CONNECT_SECONDS)
         ).as_dict()
         self._transports: dict[str, httpx.AsyncBaseTransport] = {}
-        self._slots: defaultdict[tuple[str, bool], asyncio.Semaphore] = defaultdict(
-            lambda: asyncio.Semaphore(options.max_requests)
+        self._slots: defaultdict[tuple[str, bool], anyio.Semaphore] = defaultdict(
+            lambda: semaphore(options.max_requests)
         )
         self._tls = Shared(
             partial(anyio.to_thread.run_sync, tls_context, options.verify, options.cert), keep=True
         )
+        # Cap requests through the proxy: it is usually the ResourceManager, and hung
+        # ApplicationMasters would use up its connections.
+        self.proxy_slots = semaphore(max(options.max_requests // 2, 1))
         self._closing = self._closed = False
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._pid = 0
+        self._changing_loops = threading.Lock()
+        self._closer: AsyncGenerator[None] | None = None
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether closing has begun."""
+        return self._closing
+
+    def check_loop(self) -> None:
+        """Move to the running event loop, or raise if another thread or process has the sockets."""
+        loop = asyncio.get_running_loop()
+        if self._pid not in (0, os.getpid()):
+            raise UnsupportedError(
+                "This Cluster was used before the process forked, so its sockets are the parent's.",
+                "Make a new one in the child.",
+            )
+        if loop is self._loop:
+            return
+        with self._changing_loops:
+            if self._loop and self._loop.is_running():
+                raise UnsupportedError(
+                    "This Cluster is in use by the event loop of another thread.",
+                    "Make one for each thread, or send the call to that loop with "
+                    "asyncio.run_coroutine_threadsafe().",
+                )
+            self._loop, self._pid = loop, os.getpid()
+            self._transports, self._closer = {}, None
 
     def check_open(self) -> None:
         """Raise once closing has begun, except for clean-up."""
+        self.check_loop()
         if self._closed or (self._closing and not cleaning_up.get()):
-            raise ClusterClosedError("The Cluster is closed. Make a new one.")
+            raise ClusterClosedError("The Cluster is closed.", "Make a new one.")
 
     def stop(self) -> None:
         """Refuse new requests, so that work in progress fails and rolls back."""
@@ -176,8 +229,8 @@ class Connections:
             await self.rollbacks.drain()
         finally:
             self._closed = True
-            transports, self._transports = self._transports, {}
-            await outlast([spawn(transport.aclose()) for transport in transports.values()])
+            if self._closer:
+                await wait_through_cancel([spawn(self._closer.aclose())])
 
     def map_host(self, url: httpx.URL) -> httpx.URL:
         """Apply `hosts` to an address that the cluster gave, such as a DataNode's."""
@@ -188,9 +241,9 @@ class Connections:
         mapped = httpx.URL(f"//{target}")
         return url.copy_with(host=mapped.host, port=mapped.port or url.port)
 
-    def slot(self, url: httpx.URL, *, uploading: bool) -> asyncio.Semaphore:
+    def slot(self, url: httpx.URL, *, uploading: bool) -> anyio.Semaphore:
         """The bound to hold while exchanging with the origin of `url`."""
-        # An upload may feed on a download from the same host, so it must not hold up its slots.
+        # Uploads have their own slots: one that reads a download from that host would deadlock.
         return self._slots[origin(url), uploading]
 
     def build(
@@ -224,10 +277,9 @@ class Connections:
             return await asyncio.shield(exchange)
         finally:
             try:
-                await outlast([exchange], lands_by - time.monotonic())
+                await wait_through_cancel([exchange], lands_by - time.monotonic())
             finally:
-                exchange.cancel()
-                await outlast([exchange])
+                await stop(exchange)
 
     async def _exchange(self, request: httpx.Request, stream: bool) -> httpx.Response:
         request.extensions |= {"timeout": self._timeout, "trace": hide_reply_headers}
@@ -260,4 +312,42 @@ class Connections:
             verify = await self._tls() if url.scheme == "https" else False
             limits = httpx.Limits(max_keepalive_connections=2 * self.options.max_requests)
             self._transports.setdefault(key, httpx.AsyncHTTPTransport(verify, limits=limits))
+            if not self._closer:
+                self._closer = _close_with_the_loop(self._transports)
+                await anext(self._closer)
         return self._transports[key]
+
+
+async def _close_with_the_loop(
+    transports: dict[str, httpx.AsyncBaseTransport],
+) -> AsyncGenerator[None]:
+    """`asyncio.run` closes unfinished generators as it ends, the last chance to close sockets."""
+    try:
+        yield
+    finally:
+        while transports:
+            await transports.popitem()[1].aclose()
+
+
+def redact(text: str, request: httpx.Request) -> str:
+    """A server's words, less any secret of `request` that they repeat."""
+    secrets = [request.url.params.get("delegation")]
+    for name in _SECRET_HEADERS:
+        secrets += [value.rpartition(" ")[2] for value in request.headers.get_list(name)]
+    for secret in filter(None, secrets):
+        text = text.replace(secret, _HIDDEN)
+    return re.sub(r"(delegation|hadoop\.auth)=\S+", rf"\1={_HIDDEN}", text)
+
+
+async def hide_reply_headers(event: str, details: dict[str, Any]) -> None:
+    """httpcore's trace hook. It next logs `details`, with the reply's cookies and redirect."""
+    if event.endswith("receive_response_headers.complete"):
+        details["return_value"] = tuple(
+            [
+                (name, value if name.lower() in _HARMLESS_HEADERS else _HIDDEN)
+                for name, value in part
+            ]
+            if isinstance(part, list)
+            else part
+            for part in details["return_value"]
+        )

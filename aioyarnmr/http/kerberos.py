@@ -1,23 +1,36 @@
-"""Making SPNEGO tokens with GSSAPI, which is loaded only when a server asks for one."""
+"""Kerberos over HTTP: tickets from GSSAPI, the SPNEGO handshake, and the cookie that follows it."""
 
+import math
 import os
 import re
 import secrets
 import threading
+import time
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
 import anyio
+import httpx
 
-from aioyarnmr.errors import AuthenticationError, UnreachableError
+from aioyarnmr.concurrency import Shared
+from aioyarnmr.errors import Advice, AuthenticationError, UnreachableError
 from aioyarnmr.http.auth import Kerberos
+from aioyarnmr.http.connections import Connections, origin
+from aioyarnmr.http.replies import cause, raise_for_error, server_time
+from aioyarnmr.models.credentials import short_name
 
 _SPNEGO = "1.3.6.1.5.5.2"
 # The library reads its settings from the environment, which all threads share.
 _one_at_a_time = threading.Lock()
+REPLAYS = 3
+# A cookie is replaced early, since a streamed upload cannot be sent again after a refusal.
+USED_SHARE = 0.8
+
+_COOKIE = re.compile(r'hadoop\.auth="?u=(?P<user>[^&]+)&[^;]*?\be=(?P<expiry>-?\d+)[^;]*')
 
 
 class Tickets:
@@ -45,7 +58,7 @@ class Tickets:
             import gssapi
         except ImportError as error:
             raise AuthenticationError(
-                f"{host} wants Kerberos. Install it with `pip install 'aioyarnmr[kerberos]'`."
+                f"{host} wants Kerberos.", "Install it with `pip install 'aioyarnmr[kerberos]'`."
             ) from error
         settings = self._settings
         server = f"HTTP@{settings.host or host}"
@@ -74,7 +87,7 @@ class Tickets:
         if settings.keytab:
             keytab = Path(settings.keytab).expanduser()
             if not os.access(keytab, os.R_OK):
-                raise AuthenticationError(f"The keytab {keytab} cannot be read. Check the path.")
+                raise AuthenticationError(f"The keytab {keytab} cannot be read.", "Check the path.")
             store = {"client_keytab": str(keytab), "ccache": self._own_cache}
         if settings.ccache:
             store["ccache"] = os.fspath(settings.ccache)
@@ -83,8 +96,8 @@ class Tickets:
     def _keep_to(self, principal: str) -> None:
         if self.principal not in ("", principal):
             raise AuthenticationError(
-                f"The Kerberos ticket was {self.principal}'s and is now {principal}'s. "
-                f"Run `kinit {self.principal}`, or make a new Cluster."
+                f"The Kerberos ticket was {self.principal}'s and is now {principal}'s.",
+                f"Run `kinit {self.principal}`, or make a new Cluster.",
             )
         self.principal = principal
 
@@ -96,8 +109,8 @@ class Tickets:
         elif self._settings.keytab:
             advice = "Check the principal against `klist -k` of the keytab, and krb5.conf."
         else:
-            advice = "Run `kinit`, or pass auth=Kerberos(principal, keytab=...) to Cluster."
-        return AuthenticationError(f"{host} wants Kerberos: {reason}. {advice}")
+            advice = Advice("Run `kinit`, or log in with {Kerberos(principal, keytab=...)}.")
+        return AuthenticationError(f"{host} wants Kerberos: {reason}.", advice)
 
 
 @contextmanager
@@ -113,3 +126,79 @@ def _configured(config: str | PathLike[str] | None) -> Iterator[None]:
             del os.environ["KRB5_CONFIG"]
         elif config and before is not None:
             os.environ["KRB5_CONFIG"] = before
+
+
+class Spnego:
+    """One origin's cookie. Daemons on one host would overwrite each other's in a cookie jar.
+
+    Attributes:
+        user: The name that the server makes of the principal, once there has been a handshake.
+    """
+
+    def __init__(self, connections: Connections, tickets: Tickets, url: httpx.URL) -> None:
+        self.user = ""
+        self._connections = connections
+        self._tickets = tickets
+        self._cookie = ""
+        self._good_until = 0.0
+        self._handshake = Shared(partial(self._shake_hands, url.copy_with(query=None)))
+        self._host = url.host
+
+    async def headers(self, *, by_ticket: bool) -> dict[str, str]:
+        """The proof for one request: the cookie, unless there is none or it will not do."""
+        if time.monotonic() >= self._good_until:
+            await self._handshake()
+        if self._cookie and not by_ticket:
+            return {"Cookie": self._cookie}
+        return {"Authorization": await self._tickets.authorization(self._host)}
+
+    def note(self, response: httpx.Response) -> None:
+        """Take a reply's new cookie, or drop the one that it refuses."""
+        for header in response.headers.get_list("Set-Cookie"):
+            if cookie := _COOKIE.match(header):
+                left = int(cookie["expiry"]) / 1000 - server_time(response).timestamp()
+                self._cookie, self.user = cookie[0], cookie["user"]
+                self._good_until = time.monotonic() + (USED_SHARE * left if left > 0 else math.inf)
+                return
+        # Only the cookie that was sent: another request may have replaced it since.
+        was_sent = self._cookie and self._cookie in response.request.headers.get("Cookie", "")
+        if was_sent and response.status_code == httpx.codes.UNAUTHORIZED:
+            self._cookie, self._good_until = "", 0.0
+
+    async def _shake_hands(self, url: httpx.URL) -> None:
+        """A request of its own, as in Java: it changes nothing, and tells who the caller is."""
+        self._cookie = ""
+        for _ in range(REPLAYS):
+            proof = {"Authorization": await self._tickets.authorization(self._host)}
+            reply = await self._connections.exchange(
+                self._connections.build("OPTIONS", url, headers=proof)
+            )
+            self.note(reply)
+            if self._cookie:
+                return
+            if not is_replay(reply):
+                break
+        if reply.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
+            raise AuthenticationError(
+                f"{origin(url)} refused the Kerberos ticket of {self._tickets.principal}: "
+                f"{cause(reply)[1] or reply.reason_phrase}.",
+                "Check this machine's clock, and that the server's principal is "
+                f"HTTP/{self._host}, or pass auth=Kerberos(host=...).",
+            )
+        if reply.status_code in (502, 503, 504):
+            raise_for_error(reply)
+        # Not Hadoop's own filter, so every request will need a ticket.
+        self.user, self._good_until = short_name(self._tickets.principal), math.inf
+
+
+def wants_kerberos(response: httpx.Response) -> bool:
+    """Whether the server asks for SPNEGO."""
+    return (
+        response.status_code == httpx.codes.UNAUTHORIZED
+        and "negotiate" in response.headers.get("WWW-Authenticate", "").lower()
+    )
+
+
+def is_replay(response: httpx.Response) -> bool:
+    """Whether the server took a new SPNEGO token for one that it has seen, as it does at times."""
+    return response.status_code == httpx.codes.FORBIDDEN and b"is a replay" in response.content

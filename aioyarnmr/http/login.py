@@ -11,8 +11,7 @@ from aioyarnmr.concurrency import Shared
 from aioyarnmr.errors import ConfigurationError
 from aioyarnmr.http.auth import Auth, Kerberos
 from aioyarnmr.http.connections import Connections, origin
-from aioyarnmr.http.kerberos import Tickets
-from aioyarnmr.http.spnego import Spnego
+from aioyarnmr.http.kerberos import Spnego, Tickets
 from aioyarnmr.models.credentials import Credentials
 
 TOKEN_FILE = "HADOOP_TOKEN_FILE_LOCATION"

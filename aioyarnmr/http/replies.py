@@ -9,9 +9,8 @@ from typing import Any
 import anyio
 import httpx
 
-from aioyarnmr.errors import AuthenticationError, RemoteError
-from aioyarnmr.http.connections import describe, origin
-from aioyarnmr.http.redaction import RM_TOKEN_HEADER, redact
+from aioyarnmr.errors import Advice, AuthenticationError, RemoteError
+from aioyarnmr.http.connections import RM_TOKEN_HEADER, describe, origin, redact
 from aioyarnmr.http.tls import wants_certificate
 
 LARGE_REPLY = 256 * 1024
@@ -37,7 +36,8 @@ def raise_for_error(response: httpx.Response) -> None:
     if refuses_token(response):
         refusal = TokenRefusedError(
             f"{origin(url)} does not accept the delegation token, which has expired, been "
-            f"cancelled or is another cluster's: {detail}. Fetch a new one."
+            f"cancelled or is another cluster's: {detail}.",
+            "Fetch a new one.",
         )
         # A standby ResourceManager knows no token, and says so instead of redirecting.
         is_yarns = RM_TOKEN_HEADER in response.request.headers
@@ -45,19 +45,25 @@ def raise_for_error(response: httpx.Response) -> None:
         raise refusal
     if re.search(r"is not allowed to impersonate|Unauthorized connection for super-user", detail):
         raise AuthenticationError(
-            f"{origin(url)} refuses to let one user act as another: {detail}. Leave out `user`, "
-            "or have hadoop.proxyuser.<the real user>.hosts and .groups set on the cluster."
+            f"{origin(url)} refuses to let one user act as another: {detail}.",
+            Advice(
+                "Leave out {user=}, or have hadoop.proxyuser.<the real user>.hosts and .groups "
+                "set on the cluster."
+            ),
         )
     if status == httpx.codes.UNAUTHORIZED and not exception:
         wanted = response.headers.get("WWW-Authenticate", "credentials").partition(" ")[0]
         if "Authorization" in response.request.headers:
             raise AuthenticationError(
-                f"{origin(url)} refused the credentials in `auth`, and asks for {wanted}. Check "
-                "that they are right and have not expired."
+                f"{origin(url)} refused the credentials in `auth`, and asks for {wanted}.",
+                "Check that they are right and have not expired.",
             )
         raise AuthenticationError(
-            f"{origin(url)} wants authentication ({wanted}). Pass `auth` to Cluster, which sends "
-            "a password only to the addresses in `url`, `webhdfs` and `history`."
+            f"{origin(url)} wants authentication ({wanted}).",
+            Advice(
+                "Give {auth=}. A password is sent only to the addresses in {url=}, {webhdfs=} and "
+                "{history=}."
+            ),
         )
     raise RemoteError(
         f"{response.request.method} {describe(url)} gave {status} "
@@ -83,7 +89,7 @@ async def read_json(response: httpx.Response) -> dict[str, Any]:
     if not isinstance(body, dict):
         raise RemoteError(
             f"{describe(response.request.url)} gave {response.status_code} "
-            f"{response.headers.get('Content-Type', 'with no content')} where Hadoop gives JSON. "
+            f"{response.headers.get('Content-Type', 'with no content')} where Hadoop gives JSON.",
             "Check that this is the right address.",
             status=response.status_code,
         )

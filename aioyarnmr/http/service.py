@@ -1,14 +1,17 @@
 """A Hadoop service behind one or more addresses: failover and retries for every verb."""
 
+import asyncio
 import logging
 import operator
+import random
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
 import httpx
-import stamina
 
+from aioyarnmr.concurrency import NoAnswerError, first_answer
 from aioyarnmr.errors import AioYarnMRError, RemoteError, UnreachableError
 from aioyarnmr.http.connections import RetryEvent, notify, origin
 from aioyarnmr.http.replies import TokenRefusedError, read_json
@@ -21,11 +24,9 @@ RETRIES_UNDER_HA = 20  # about a minute, for a standby to take over
 RETRY_SECONDS = 300.0
 
 logger = logging.getLogger("aioyarnmr.http")
-# Retries are logged here. With no handler, stamina would print its own record of each to stderr.
-logging.getLogger("stamina").addHandler(logging.NullHandler())
 
 
-def is_passing(error: Exception) -> bool:
+def is_transient(error: Exception) -> bool:
     """Whether another try, or another address, may succeed."""
     if isinstance(error, RemoteError):
         if error.exception:
@@ -63,29 +64,23 @@ class Service:
 
     async def call(self, action: Callable[[str], Awaitable[T]], *, retry: bool = True) -> T:
         """Run `action` on a base URL, with failover and retries. It must be safe to repeat."""
+        self.session.connections.check_loop()
         urls = await self.urls()
         options = self.session.connections.options
         retries = options.retries
         if retries is None:
             retries = RETRIES_UNDER_HA if len(urls) > 1 else RETRIES
-        failure: Exception | None = None
-        async for attempt in stamina.retry_context(
-            on=UnreachableError,
-            attempts=1 + retries * retry,
-            timeout=RETRY_SECONDS,
-            wait_max=4.0,
-            wait_jitter=0.1,
-        ):
-            with attempt:
-                if failure:
-                    logger.info("Trying again: %s", failure)
-                    notify(options.on_retry, RetryEvent(self.name, attempt.num - 1, failure))
-                try:
-                    return await self._try_each(await self.urls(), action)
-                except UnreachableError as error:
-                    failure = error
+        deadline, attempt = time.monotonic() + RETRY_SECONDS, 0
+        while True:
+            try:
+                return await self._try_each(await self.urls(), action)
+            except UnreachableError as error:
+                attempt += 1
+                if not retry or attempt > retries or time.monotonic() > deadline:
                     raise
-        raise AssertionError("stamina raises the last error")
+                await asyncio.sleep(min(0.05 * 2 ** min(attempt, 8) + random.random() / 10, 4.0))
+                logger.info("Trying again: %s", error)
+                notify(options.on_retry, RetryEvent(self.name, attempt, error))
 
     async def request(
         self,
@@ -120,32 +115,34 @@ class Service:
         return await read_json(await self.request("GET", path, params=params, retry=retry))
 
     async def _try_each(self, urls: Sequence[str], action: Callable[[str], Awaitable[T]]) -> T:
-        failures: list[Exception] = []
-        first = self._active
-        for step in range(len(urls)):
-            index = (first + step) % len(urls)
+        async def ask(index: int) -> T:
             try:
                 result = await action(urls[index])
-            except TokenRefusedError as error:
-                if not error.may_be_standby or len(urls) == 1:
-                    raise
-                failures.append(error)
-            except (RemoteError, UnreachableError) as error:
-                if not is_passing(error):
+            except RemoteError as error:
+                if not is_transient(error):
                     self._active = index
                     if _is_unknown_path(error):
-                        error.args = (f"{error}. Is this the {self.name}? {self._advice}",)
-                    raise
-                failures.append(error)
-            else:
-                self._active, self._has_answered = index, True
-                return result
-        # A token that has been good may be so again, once one of the standbys is active.
+                        error.reword(f"{error}. Is this the {self.name}?", self._advice)
+                raise
+            self._active, self._has_answered = index, True
+            return result
+
+        def try_next(error: Exception) -> bool:
+            if isinstance(error, TokenRefusedError):
+                return error.may_be_standby and len(urls) > 1
+            return is_transient(error)
+
+        order = [(self._active + step) % len(urls) for step in range(len(urls))]
+        try:
+            return await first_answer(ask, order, try_next)
+        except NoAnswerError as unanswered:
+            failures = unanswered.failures
+        # Standbys refuse every token. One that worked before is tried again, until one is active.
         if not self._has_answered and all(isinstance(each, TokenRefusedError) for each in failures):
             raise failures[0]
         reasons = "; ".join(str(failure).rstrip(".") for failure in failures)
         raise UnreachableError(
-            f"The call to the {self.name} failed: {reasons}. {self._advice}"
+            f"The call to the {self.name} failed: {reasons}.", self._advice
         ) from failures[-1]
 
 

@@ -9,11 +9,10 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from aioyarnmr.errors import AuthenticationError, UnreachableError
-from aioyarnmr.http.connections import Connections, origin
+from aioyarnmr.http.connections import RM_TOKEN_HEADER, Connections, origin
+from aioyarnmr.http.kerberos import is_replay, wants_kerberos
 from aioyarnmr.http.login import Login
-from aioyarnmr.http.redaction import RM_TOKEN_HEADER
 from aioyarnmr.http.replies import raise_for_error, refuses_token
-from aioyarnmr.http.spnego import is_replay, wants_kerberos
 from aioyarnmr.models.credentials import RM_TOKEN, Credentials, Token, short_name
 
 Params = Mapping[str, str | int | bool | None]
@@ -105,7 +104,8 @@ class Session:
         ):
             raise AuthenticationError(
                 f"{origin(target)} wants Kerberos, and `auth` holds nothing that it takes from "
-                f"{self.user}. Pass auth=Kerberos(...), or Credentials with a token for it."
+                f"{self.user}.",
+                "Pass auth=Kerberos(...), or Credentials with a token for it.",
             )
         raise_for_error(response)
         return response

@@ -5,7 +5,7 @@ import ssl
 from os import PathLike
 from pathlib import Path
 
-from aioyarnmr.errors import CertificateError, ConfigurationError
+from aioyarnmr.errors import Advice, CertificateError, ConfigurationError
 
 File = str | PathLike[str]
 Verify = bool | File | ssl.SSLContext
@@ -24,8 +24,9 @@ def tls_context(verify: Verify, cert: Cert | None) -> ssl.SSLContext:
             context.load_cert_chain(Path(chain).expanduser(), Path(key).expanduser(), password)
         except OSError as error:
             raise ConfigurationError(
-                f"cert={chain} cannot be loaded: {error}. Give a PEM file that holds the "
-                "certificate and its key, or (certificate, key), or (certificate, key, password)."
+                f"cert={chain} cannot be loaded: {error}.",
+                "Give a PEM file that holds the certificate and its key, or (certificate, key), "
+                "or (certificate, key, password).",
             ) from error
     return context
 
@@ -43,15 +44,19 @@ def _trusting(verify: bool | File) -> ssl.SSLContext:
             return ssl.create_default_context(capath=path)
         return ssl.create_default_context(cafile=path)
     except OSError as error:
-        raise ConfigurationError(f"verify={verify!r} is not a CA file: {error}") from error
+        raise ConfigurationError(
+            f"{verify!r} is not a CA file: {error}", Advice("Correct {verify=}.")
+        ) from error
 
 
 def certificate_error(server: str, reason: str) -> CertificateError | None:
     """The error, if OpenSSL's `reason` is one that no further try would mend."""
     if "CERTIFICATE_VERIFY_FAILED" in reason:
         return CertificateError(
-            f"The certificate of {server} is not trusted: {reason}. Use the host name that is in "
-            "it, and pass its authority's PEM file as Cluster(verify=...)."
+            f"The certificate of {server} is not trusted: {reason}.",
+            Advice(
+                "Use the host name that is in it, and pass its authority's PEM file as {verify=}."
+            ),
         )
     if re.search("ALERT_(BAD_CERTIFICATE|CERTIFICATE_|UNKNOWN_CA)", reason):
         return wants_certificate(server, reason)
@@ -61,5 +66,5 @@ def certificate_error(server: str, reason: str) -> CertificateError | None:
 def wants_certificate(server: str, reason: str) -> CertificateError:
     """The error for a server that has refused our certificate, or the lack of one."""
     return CertificateError(
-        f"{server} wants a client certificate that it trusts: {reason}. Pass Cluster(cert=...)."
+        f"{server} wants a client certificate that it trusts: {reason}.", Advice("Pass {cert=}.")
     )

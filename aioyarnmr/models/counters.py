@@ -2,9 +2,89 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from aioyarnmr.models.counter_names import counter_display_name, group_display_name
-from aioyarnmr.models.markup import counters_html
-from aioyarnmr.models.text import printable
+from aioyarnmr.models.markup import block, escape, table_html
+from aioyarnmr.text import printable
+
+_PACKAGE = "org.apache.hadoop.mapreduce."
+_HEADLINE = ("MAP_INPUT_RECORDS", "MAP_OUTPUT_RECORDS", "REDUCE_OUTPUT_RECORDS")
+_HEADLINE_LENGTH = 12
+_HADOOPS_GROUPS = ("org.apache.hadoop.mapreduce.", "Shuffle Errors")
+_FILE_SYSTEMS = f"{_PACKAGE}FileSystemCounter"
+_TASK = {
+    "SPLIT_RAW_BYTES": "Input split bytes",
+    "SPILLED_RECORDS": "Spilled Records",
+    "SHUFFLED_MAPS": "Shuffled Maps",
+    "FAILED_SHUFFLE": "Failed Shuffles",
+    "MERGED_MAP_OUTPUTS": "Merged Map outputs",
+    "GC_TIME_MILLIS": "GC time elapsed (ms)",
+    "COMMITTED_HEAP_BYTES": "Total committed heap usage (bytes)",
+    "CPU_MILLISECONDS": "CPU time spent (ms)",
+    "PHYSICAL_MEMORY_BYTES": "Physical memory (bytes) snapshot",
+    "VIRTUAL_MEMORY_BYTES": "Virtual memory (bytes) snapshot",
+    "MAP_PHYSICAL_MEMORY_BYTES_MAX": "Peak Map Physical memory (bytes)",
+    "MAP_VIRTUAL_MEMORY_BYTES_MAX": "Peak Map Virtual memory (bytes)",
+    "REDUCE_PHYSICAL_MEMORY_BYTES_MAX": "Peak Reduce Physical memory (bytes)",
+    "REDUCE_VIRTUAL_MEMORY_BYTES_MAX": "Peak Reduce Virtual memory (bytes)",
+}
+_JOB = {
+    "OTHER_LOCAL_MAPS": "Other local map tasks",
+    "DATA_LOCAL_MAPS": "Data-local map tasks",
+    "RACK_LOCAL_MAPS": "Rack-local map tasks",
+    "TASKS_REQ_PREEMPT": "Tasks that have been asked to preempt",
+    "CHECKPOINTS": "Number of checkpoints reported",
+    "CHECKPOINT_BYTES": "Total amount of bytes in checkpoints",
+    "CHECKPOINT_TIME": "Total time spent checkpointing (ms)",
+} | {
+    f"{name}_{phase.upper()}S": shown.format(phase)
+    for phase in ("map", "reduce")
+    for name, shown in {
+        "NUM_FAILED": "Failed {} tasks",
+        "NUM_KILLED": "Killed {} tasks",
+        "TOTAL_LAUNCHED": "Launched {} tasks",
+        "SLOTS_MILLIS": "Total time spent by all {}s in occupied slots (ms)",
+        "FALLOW_SLOTS_MILLIS": "Total time spent by all {}s waiting after reserving slots (ms)",
+        "MILLIS": "Total time spent by all {} tasks (ms)",
+        "MB_MILLIS": "Total megabyte-milliseconds taken by all {} tasks",
+        "VCORES_MILLIS": "Total vcore-milliseconds taken by all {} tasks",
+    }.items()
+}
+_FILE_SYSTEM = {
+    "BYTES_READ": "Number of bytes read",
+    "BYTES_WRITTEN": "Number of bytes written",
+    "READ_OPS": "Number of read operations",
+    "LARGE_READ_OPS": "Number of large read operations",
+    "WRITE_OPS": "Number of write operations",
+    "BYTES_READ_EC": "Number of bytes read erasure-coded",
+}
+_GROUPS = {
+    _FILE_SYSTEMS: ("File System Counters", _FILE_SYSTEM),
+    f"{_PACKAGE}JobCounter": ("Job Counters", _JOB),
+    f"{_PACKAGE}TaskCounter": ("Map-Reduce Framework", _TASK),
+    f"{_PACKAGE}lib.input.FileInputFormatCounter": (
+        "File Input Format Counters",
+        {"BYTES_READ": "Bytes Read"},
+    ),
+    f"{_PACKAGE}lib.output.FileOutputFormatCounter": (
+        "File Output Format Counters",
+        {"BYTES_WRITTEN": "Bytes Written"},
+    ),
+}
+
+
+def group_display_name(group: str) -> str:
+    """What Hadoop prints for a group."""
+    return _GROUPS[group][0] if group in _GROUPS else group
+
+
+def counter_display_name(group: str, name: str) -> str:
+    """What Hadoop prints for a counter."""
+    names = _GROUPS[group][1] if group in _GROUPS else {}
+    if names is _FILE_SYSTEM:
+        scheme, _, operation = name.partition("_")
+        return f"{scheme}: {names.get(operation, operation)}"
+    if names is _TASK and name not in names:
+        return name.replace("_", " ").capitalize()
+    return names.get(name, name)
 
 
 class CounterGroup(Mapping[str, int]):
@@ -91,3 +171,30 @@ class Counters(Mapping[str, CounterGroup]):
             lines.append(f"\t{group.display_name}")
             lines += [f"\t\t{shown}={group[name]}" for name, shown in group.display_names.items()]
         return printable("\n".join(lines))
+
+
+def counters_html(counters: Counters) -> str:
+    """A table for each group, side by side."""
+    tables = "".join(
+        table_html(
+            [group.display_name, ""],
+            [
+                [escape(shown), f'<div style="text-align:right">{group[name]:,}</div>']
+                for name, shown in group.display_names.items()
+            ],
+        )
+        for group in counters.values()
+    )
+    style = "display:flex;flex-wrap:wrap;align-items:flex-start;gap:0 2em"
+    return block(f'<div style="{style}">{tables or "No counters"}</div>')
+
+
+def headline_html(counters: Counters) -> str:
+    """The few counters that tell how a job is going: its records, and its own."""
+    chosen = [
+        f"{escape(shown)} <b>{group[name]:,}</b>"
+        for group in counters.values()
+        for name, shown in group.display_names.items()
+        if name in _HEADLINE or not group.name.startswith(_HADOOPS_GROUPS)
+    ]
+    return " · ".join(chosen[:_HEADLINE_LENGTH])

@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 from base64 import b64decode, urlsafe_b64encode
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -11,7 +12,6 @@ from pathlib import Path
 from typing import Self
 
 from aioyarnmr.errors import ConfigurationError
-from aioyarnmr.models.protobuf import read_sized, sized_fields
 from aioyarnmr.models.writable import (
     read_bytes,
     read_text,
@@ -28,6 +28,7 @@ HDFS_KINDS = (HDFS_TOKEN, "WEBHDFS delegation", "SWEBHDFS delegation")
 LARGEST_FILE = 16 * 2**20
 
 _WRITABLE, _PROTOBUF = b"HDTS\0", b"HDTS\1"
+_VARINT, _SIZED = 0, 2
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,11 @@ class Token:
     def from_url_string(cls, text: str) -> Self:
         """Read the form in which Hadoop's web servers give tokens."""
         try:
-            return cls._read(BytesIO(b64decode(text.strip() + "==", b"-_")))
+            return cls.read(BytesIO(b64decode(text.strip() + "==", b"-_")))
         except ValueError:
             raise ConfigurationError(
-                "The text is not a whole token. Give the `urlString` or `token` of Hadoop's reply."
+                "The text is not a whole token.",
+                "Give the `urlString` or `token` of Hadoop's reply.",
             ) from None
 
     def to_url_string(self) -> str:
@@ -78,7 +80,8 @@ class Token:
         return ""
 
     @classmethod
-    def _read(cls, stream: BytesIO) -> Self:
+    def read(cls, stream: BytesIO) -> Self:
+        """Read the form that `to_bytes` gives."""
         return cls(read_bytes(stream), read_bytes(stream), read_text(stream), read_text(stream))
 
 
@@ -107,7 +110,7 @@ class Credentials:
     def add_token(self, token: Token, alias: str | None = None) -> None:
         """Add a token, by default under its service."""
         if not isinstance(token, Token):
-            raise ConfigurationError("That is not a Token. Make one with Token.from_url_string.")
+            raise ConfigurationError("That is not a Token.", "Make one with Token.from_url_string.")
         self.tokens[alias or token.service or token.kind] = token
 
     def add_secret_key(self, alias: str, secret: bytes | str) -> None:
@@ -146,8 +149,8 @@ class Credentials:
         except (OSError, ValueError) as error:
             reason = "its text is not UTF-8" if isinstance(error, UnicodeError) else error
             raise ConfigurationError(
-                f"{path} cannot be read as a token file: {reason}. Make one with "
-                "Credentials.to_file, `hdfs fetchdt` or `hadoop dtutil`."
+                f"{path} cannot be read as a token file: {reason}.",
+                "Make one with Credentials.to_file, `hdfs fetchdt` or `hadoop dtutil`.",
             ) from None
         return credentials
 
@@ -167,7 +170,7 @@ class Credentials:
     def _read_writable(self, stream: BytesIO) -> None:
         for _ in range(read_vlong(stream)):
             alias = read_text(stream)
-            self.tokens[alias] = Token._read(stream)
+            self.tokens[alias] = Token.read(stream)
         for _ in range(read_vlong(stream)):
             alias = read_text(stream)
             self.secrets[alias] = read_bytes(stream)
@@ -188,3 +191,36 @@ class Credentials:
 def short_name(principal: str) -> str:
     """The user that Hadoop's default rule makes of `user/host@REALM`."""
     return re.split("[/@]", principal)[0]
+
+
+def read_varint(stream: BytesIO) -> int:
+    """Like every reader here, raises `ValueError` if the data is cut short or malformed."""
+    value = 0
+    for shift in range(0, 70, 7):
+        if not (byte := stream.read(1)):
+            break
+        value |= (byte[0] & 0x7F) << shift
+        if byte[0] < 0x80:
+            return value
+    raise ValueError("the data ends in the middle of a number")
+
+
+def read_sized(stream: BytesIO) -> bytes:
+    size = read_varint(stream)
+    if size >= 2**31 or len(data := stream.read(size)) < size:
+        raise ValueError("the data ends in the middle of a value")
+    return data
+
+
+def sized_fields(message: bytes) -> defaultdict[int, list[bytes]]:
+    """A message's texts, bytes and nested messages, by field number. Numbers are passed over."""
+    stream, fields = BytesIO(message), defaultdict(list)
+    while stream.tell() < len(message):
+        number, wire_type = divmod(read_varint(stream), 8)
+        if wire_type == _SIZED:
+            fields[number].append(read_sized(stream))
+        elif wire_type == _VARINT:
+            read_varint(stream)
+        else:
+            raise ValueError("the data is not one of Hadoop's messages")
+    return fields

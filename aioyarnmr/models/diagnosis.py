@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from aioyarnmr.errors import Advice, AioYarnMRError
 from aioyarnmr.models.ids import TaskAttemptID
-from aioyarnmr.models.markup import diagnosis_html
-from aioyarnmr.models.text import printable
+from aioyarnmr.models.markup import COLOURS, block, escape, log_html
+from aioyarnmr.models.status import JobStatus
+from aioyarnmr.text import printable
 
 
 class Cause(StrEnum):
@@ -28,6 +30,7 @@ class Cause(StrEnum):
     REJECTED = "REJECTED"
     LIFETIME = "LIFETIME"
     KILLED = "KILLED"
+    OUTPUT_TAKEN = "OUTPUT_TAKEN"
     UNKNOWN = "UNKNOWN"
 
 
@@ -38,7 +41,7 @@ class Diagnosis:
     Attributes:
         cause: Its kind.
         summary: What went wrong, in a line or two.
-        advice: What mends it, or `""` if that is for the job's own code to say.
+        advice: What mends it, as `Advice`, or `""` if that is for the job's own code to say.
         details: The evidence: a traceback, a Java stack, or the last lines of stderr.
         attempt: The attempt that failed, if one did.
         input_file: The file that it was reading, if that is known.
@@ -61,3 +64,34 @@ class Diagnosis:
         where = f"In {self.attempt}{reading}" if self.attempt else ""
         parts = (self.summary, where, self.details.strip("\n"), self.advice)
         return printable("\n".join(part for part in parts if part))
+
+
+class JobFailedError(AioYarnMRError):
+    """The job ran, and did not succeed.
+
+    Attributes:
+        status: Its final status.
+        diagnosis: The likeliest cause, which the message spells out.
+    """
+
+    def __init__(self, message: str, *, status: JobStatus, diagnosis: Diagnosis) -> None:
+        super().__init__(message)
+        self.problem = message.removesuffix(printable(diagnosis.advice)).rstrip()
+        self.advice = Advice("{}", diagnosis.advice)
+        self.status = status
+        self.diagnosis = diagnosis
+
+
+class JobKilledError(JobFailedError):
+    """The job was killed: by a user, or by YARN when its lifetime ran out."""
+
+
+def diagnosis_html(diagnosis: Diagnosis) -> str:
+    """The cause, where it struck, the evidence and the cure."""
+    place = [diagnosis.attempt, diagnosis.input_file]
+    return block(
+        f'<b style="color:{COLOURS["FAILED"]}">{escape(diagnosis.summary)}</b>',
+        " · ".join(map(escape, filter(None, place))),
+        log_html(diagnosis.details.strip("\n")),
+        escape(diagnosis.advice),
+    )

@@ -1,4 +1,4 @@
-"""What a file system says about its files."""
+"""What a file system says about its files, and the parts of them that tasks read."""
 
 from dataclasses import dataclass
 
@@ -72,3 +72,24 @@ class ContentSummary:
     space_consumed: int
     quota: int | None = None
     space_quota: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FileRange:
+    """Bytes of one file. The path is a fully qualified URI, and is not percent-encoded."""
+
+    path: str
+    start: int
+    length: int
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """What one map task reads, and the hosts that hold it. Only combined input has many ranges."""
+
+    ranges: tuple[FileRange, ...]
+    hosts: tuple[str, ...] = ()
+
+    @property
+    def length(self) -> int:
+        return sum(part.length for part in self.ranges)

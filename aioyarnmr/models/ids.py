@@ -22,7 +22,8 @@ class JobID(str):
     __slots__ = ()
 
     def __new__(cls, text: str) -> "JobID":
-        match = re.fullmatch(r"(?:job|application)_((?:local)?\d+)_(\d+)", text.strip(), re.ASCII)
+        pattern = r"(?:job|application)_((?:local)?\d+)_(\d+)"
+        match = re.fullmatch(pattern, str(text).strip(), re.ASCII)
         if not match:
             raise JobNotFoundError(
                 f"{text!r} is not a job id. One looks like job_1700000000000_0001 "

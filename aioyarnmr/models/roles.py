@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from aioyarnmr.errors import JobDefinitionError
 
@@ -47,7 +47,35 @@ class JavaClass:
             object.__setattr__(self, "api", "old")
 
 
-Role = Callable[..., Any] | Command | JavaClass
+class _TakesTaskByName(Protocol):
+    def __call__(self, record: Any, /, *, task: Any) -> object: ...
+
+
+class _TakesPairAndTaskByName(Protocol):
+    def __call__(self, key: Any, value: Any, /, *, task: Any) -> object: ...
+
+
+# A function takes a record, or a key and its value or values, and after those it may take the task.
+Function = (
+    Callable[[Any], object]
+    | Callable[[Any, Any], object]
+    | Callable[[Any, Any, Any], object]
+    | _TakesTaskByName
+    | _TakesPairAndTaskByName
+)
+Role = Function | Command | JavaClass
+
+
+def check_role(name: str, role: object) -> object:
+    """`role`, if it can be the job's mapper, combiner or reducer."""
+    if isinstance(role, str):
+        raise JobDefinitionError(
+            f"{name}={role!r} could be a program or a class.",
+            f"Write {name}=Command({role!r}) or {name}=JavaClass({role!r}).",
+        )
+    if not (callable(role) or isinstance(role, Command | JavaClass | None)):
+        raise JobDefinitionError(f"{name}: {role!r} is no callable, Command or JavaClass.")
+    return role
 
 
 def role_name(role: Role | None) -> str:

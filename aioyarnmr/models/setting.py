@@ -1,22 +1,21 @@
-"""A typed attribute of a job that is stored in its configuration, as Java's setters do."""
+"""Attributes of a job that are stored in its configuration, as Java's setters store them."""
 
 import re
-from collections.abc import Callable
-from typing import Any, Generic, Protocol, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, Generic
+
+from typing_extensions import TypeVar
 
 from aioyarnmr.conf import Configuration
+from aioyarnmr.conf.values import to_text
 from aioyarnmr.errors import JobDefinitionError
 from aioyarnmr.models.roles import JavaClass
 from aioyarnmr.models.status import to_priority
 
-T = TypeVar("T")
+Given = TypeVar("Given")
+Read = TypeVar("Read", default=Given)
 
 _REFERENCE = re.compile(r"\$\{[^}$ ]+}")
-
-
-class _HasConf(Protocol):
-    @property
-    def conf(self) -> Configuration: ...
 
 
 def refuse_references(what: str, text: str) -> None:
@@ -24,11 +23,24 @@ def refuse_references(what: str, text: str) -> None:
     if reference := _REFERENCE.search(text):
         raise JobDefinitionError(
             f"{what} {text!r} holds {reference[0]}, which Hadoop would replace with one of its "
-            "settings. Write the value out."
+            "settings.",
+            "Write the value out.",
         )
 
 
-class Setting(Generic[T]):
+class Conf:
+    """The type of the `conf` attribute, which takes any mapping and gives a `Configuration`."""
+
+    def __get__(self, job: object, owner: object = None) -> Configuration:
+        # A dataclass takes the class attribute as the keyword's default.
+        conf: Any = None if job is None else vars(job).setdefault("conf", Configuration())
+        return conf  # type: ignore[no-any-return]
+
+    def __set__(self, job: object, values: Mapping[str, object] | None) -> None:
+        vars(job)["conf"] = values
+
+
+class Setting(Generic[Given, Read]):
     """Reads as the job's value for a Hadoop key, else as Hadoop's default. `None` unsets it."""
 
     def __init__(
@@ -38,42 +50,43 @@ class Setting(Generic[T]):
         self.default = default
         self._read = read
 
-    def __get__(self, job: _HasConf | None, owner: object = None) -> T:
+    def __get__(self, job: Any, owner: object = None) -> Read:
         # A dataclass takes the class attribute as the default, which marks an omitted keyword.
-        value: T = self if job is None else self._read(job.conf, self.key, self.default)  # type: ignore[assignment]
-        return value
+        value: Any = self if job is None else self._read(job.conf, self.key, self.default)
+        return value  # type: ignore[no-any-return]
 
-    def __set__(self, job: _HasConf, value: T | None) -> None:
+    def __set__(self, job: Any, value: Given | None) -> None:
         if value is None or value == ():
             job.conf.pop(self.key, None)
             return
-        job.conf[self.key] = value.name if isinstance(value, JavaClass) else value
-        refuse_references(self.key, job.conf.get_raw(self.key) or "")
+        written = to_text(value.name if isinstance(value, JavaClass) else value)
+        refuse_references(self.key, written)
+        job.conf[self.key] = written
 
     def __repr__(self) -> str:
         return repr(self.default)
 
 
-def text(key: str, default: str | None = None) -> Setting[Any]:
+def text(key: str, default: str | None = None) -> Setting[Any, Any]:
     """A setting that holds text."""
     return Setting(key, Configuration.get, default)
 
 
-def number(key: str, default: int | None = None) -> Setting[Any]:
+def number(key: str, default: int | None = None) -> Setting[Any, Any]:
     """A setting that holds an integer."""
     return Setting(key, Configuration.get_int, default)
 
 
-def flag(key: str, default: bool) -> Setting[Any]:
+def flag(key: str, default: bool) -> Setting[Any, Any]:
     """A setting that is true or false."""
     return Setting(key, Configuration.get_bool, default)
 
 
-def words(key: str) -> Setting[Any]:
+def words(key: str) -> Setting[Any, Any]:
     """A setting that holds a list, written with commas."""
     return Setting(key, lambda conf, key, _: tuple(conf.get_trimmed_strings(key)), ())
 
 
-def rank(key: str) -> Setting[Any]:
+def rank(key: str) -> Setting[Any, Any]:
     """A setting that holds a priority, as a name or a number."""
     return Setting(key, lambda conf, key, _: to_priority(conf[key]) if key in conf else None)

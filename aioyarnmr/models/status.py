@@ -1,22 +1,43 @@
-"""How a job is doing."""
+"""How a job is doing, and which jobs to list."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum, StrEnum
 
 from aioyarnmr.errors import JobDefinitionError
 from aioyarnmr.models.ids import JobID
-from aioyarnmr.models.markup import status_html
+from aioyarnmr.models.markup import COLOURS, bar_html, block, escape, log_html, table_html
+from aioyarnmr.text import one_line
+
+LAUNCHER_TAG = "aioyarnmr-launcher"
 
 
-class JobState(StrEnum):
+def child_tag(launcher_id: str) -> str:
+    """The tag of the jobs that a launcher's driver submits."""
+    return f"aioyarnmr-child-of-{launcher_id}"
+
+
+class _State(StrEnum):
+    """Equals its own text, but no member of another enum: both kinds of state have a RUNNING."""
+
+    def __eq__(self, other: object) -> bool:
+        return self is other if isinstance(other, _State) else str(self) == other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+class JobState(_State):
     """Whether a `Job` can still be changed, or has been submitted."""
 
     DEFINE = "DEFINE"
     RUNNING = "RUNNING"
 
 
-class RunState(StrEnum):
+class RunState(_State):
     """Where a submitted job is in its life: Java's `JobStatus.State`."""
 
     PREP = "PREP"
@@ -109,3 +130,92 @@ class JobStatus:
 
     def _repr_html_(self) -> str:
         return status_html(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobFilter:
+    """Which jobs to list. `Cluster.get_all_jobs` documents each field."""
+
+    states: tuple[RunState, ...] = ()
+    user: str | None = None
+    queue: str | None = None
+    name: str | None = None
+    tags: tuple[str, ...] = ()
+    started_after: datetime | None = None
+    started_before: datetime | None = None
+
+    def accepts(self, job: JobStatus) -> bool:
+        """Whether a job passes every filter."""
+        started = job.start_time.timestamp() if job.start_time else None
+        return (
+            (not self.states or job.state in self.states)
+            and self.user in (None, job.user)
+            and self.name in (None, job.name)
+            and (not self.queue or is_same_queue(self.queue, job.queue))
+            and (not self.tags or bool(_lower(self.tags) & _lower(job.tags)))
+            and not (started and self.started_after and started < self.started_after.timestamp())
+            and not (started and self.started_before and started > self.started_before.timestamp())
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobDetails:
+    """What a runner knows of a job besides its status, and finds out only when asked.
+
+    A runner that can count the `ended_attempts` cheaply is spared a look at each running task.
+    """
+
+    is_uber: bool = False
+    map_progress: float = 0.0
+    reduce_progress: float = 0.0
+    history_url: str = ""
+    ended_attempts: int | None = None
+    failed_attempts: int | None = None
+
+
+def is_same_queue(one: str, other: str) -> bool:
+    """Hadoop names a queue now by its whole path, now by the last part of it."""
+    return f".{one}".endswith(f".{other}") or f".{other}".endswith(f".{one}")
+
+
+def _lower(tags: tuple[str, ...]) -> set[str]:
+    return {tag.lower() for tag in tags}
+
+
+def status_html(status: JobStatus, *, failure_info: bool = True) -> str:
+    """One job: who it is, how far it has got, and why it waits or failed."""
+    facts = [_link_html(status), escape(status.user), escape(status.queue)]
+    bars = [("map", bar_html(status.map_progress)), ("reduce", bar_html(status.reduce_progress))]
+    return block(
+        f"<b>{escape(status.name)}</b> {_state_html(status)} {' · '.join(filter(None, facts))}",
+        "" if status.is_complete else " &emsp; ".join(f"{phase} {bar}" for phase, bar in bars),
+        escape(status.scheduling_info),
+        log_html(status.failure_info if failure_info else ""),
+    )
+
+
+def statuses_html(statuses: Iterable[JobStatus]) -> str:
+    """Several jobs, a row each."""
+    rows = [
+        [
+            escape(one_line(status.name, 60)),
+            _link_html(status),
+            _state_html(status),
+            bar_html(status.map_progress),
+            bar_html(status.reduce_progress),
+        ]
+        for status in statuses
+    ]
+    return table_html(["Name", "Job", "State", "Map", "Reduce"], rows)
+
+
+def _state_html(status: JobStatus) -> str:
+    return f'<b style="color:{COLOURS.get(status.state, "#888")}">{status.state}</b>'
+
+
+def _link_html(status: JobStatus) -> str:
+    # An application chooses its own tracking URL, and so could name a script.
+    if not status.tracking_url.lower().startswith(("http://", "https://")):
+        return escape(status.id)
+    url = escape(status.tracking_url)
+    return f'<a href="{url}" target="_blank" rel="noopener noreferrer">{escape(status.id)}</a>'

@@ -32,10 +32,7 @@ case $code in
   137) fail {killed} $code ;;
   *) fail {died} $((code ? code : 1)) ;;
 esac"""
-_KILLED = (
-    "Python was killed (SIGKILL), most likely for want of memory. "
-    "Raise map_memory_mb or reduce_memory_mb, or hold less at once."
-)
+_KILLED = "Python was killed (SIGKILL), most likely for want of memory."
 _DIED = "Python crashed or exited before the task was finished. See the task's stderr."
 
 
@@ -64,15 +61,16 @@ def launch_command(phase: str, python: str | None, *, in_archive: bool) -> str:
         quiet = "2>/dev/null"
     message = (
         f"The node has no working Python 3.8 or later: the task tried {tried}. The job came from "
-        f"{client_python()}. Name an interpreter with python=, or bring one in python_archive=."
+        f"{client_python()}."
     )
+    advice = "Name an interpreter with {python=}, or bring one in {python_archive=}."
     return _SCRIPT.format(
         setup=setup,
         candidates=candidates,
         probe=shlex.quote(_PROBE),
         quiet=quiet,
         wanted=f"{major}{minor:02}",
-        no_interpreter=_failure("interpreter", message),
+        no_interpreter=_failure("interpreter", message, advice),
         killed=_failure("exception", _KILLED),
         died=_failure("exception", _DIED),
         finished=EXIT_FINISHED,
@@ -82,7 +80,7 @@ def launch_command(phase: str, python: str | None, *, in_archive: bool) -> str:
     )
 
 
-def _failure(kind: str, message: str) -> str:
+def _failure(kind: str, message: str, *advice: str) -> str:
     """The arguments of the script's `fail`, which ends the JSON with the attempt's id."""
-    report = json.dumps({"kind": kind, "message": message, "traceback": "", "input_file": None})
+    report = json.dumps({"kind": kind, "message": message, "advice": advice, "traceback": ""})
     return shlex.join([message, f'{FAILURE_PREFIX}{report[:-1]}, "attempt": '])

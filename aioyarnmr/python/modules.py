@@ -11,7 +11,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any, NamedTuple
 
-from aioyarnmr.errors import JobDefinitionError, LimitError
+from aioyarnmr.errors import Advice, JobDefinitionError, LimitError
 
 MAX_MODULE_BYTES = 64 << 20
 _NEVER_SENT = {"__main__", "aioyarnmr", "cloudpickle"}
@@ -55,8 +55,8 @@ def read_modules(used: Iterable[str], named: Iterable[str]) -> dict[str, bytes]:
             size += stat.st_size
             if size > MAX_MODULE_BYTES:
                 raise LimitError(
-                    f"With {path}, the job's modules pass {MAX_MODULE_BYTES >> 20} MB. "
-                    "Send data in files=, and large packages in python_archive=."
+                    f"With {path}, the job's modules pass {MAX_MODULE_BYTES >> 20} MB.",
+                    Advice("Send data in {files=}, and large packages in {python_archive=}."),
                 )
             files[name] = path.read_bytes()
             if path.suffix == ".py":
@@ -94,13 +94,14 @@ def _named_unit(name: str) -> _Unit:
     unit = _locate(name)
     if unit is None:
         raise JobDefinitionError(
-            f"modules= names {name!r}, which is not a module or package whose source can be sent. "
+            f"modules= names {name!r}, which is not a module or package whose source can be sent.",
             "Give the name as `import` takes it; for a folder with no __init__.py, name each "
-            "module in it."
+            "module in it.",
         )
     if _is_compiled(unit):
         raise JobDefinitionError(
-            f"modules= names {name!r}, which holds compiled code. Bring it in python_archive=."
+            f"modules= names {name!r}, which holds compiled code.",
+            Advice("Bring it in {python_archive=}."),
         )
     return unit
 

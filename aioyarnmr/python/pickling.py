@@ -15,7 +15,7 @@ from typing import Any
 
 import cloudpickle
 
-from aioyarnmr.errors import JobDefinitionError, LimitError
+from aioyarnmr.errors import Advice, JobDefinitionError, LimitError
 from aioyarnmr.python.modules import imports_of, own_modules
 from aioyarnmr.python.runtime.spec import Code, Role
 from aioyarnmr.python.runtime.stand_in import cache_function
@@ -36,8 +36,8 @@ def pickle_roles(roles: Mapping[str, Role]) -> tuple[Code, Code | None, set[str]
             raise
         except Exception as error:
             raise JobDefinitionError(
-                f"{_culprit(roles.values())} cannot be sent to the nodes: {error}. Make such "
-                "things inside the task, with task.once(), and capture only plain data."
+                f"{_culprit(roles.values())} cannot be sent to the nodes: {error}.",
+                "Make such things inside the task, with task.once(), and capture only plain data.",
             ) from error
         spare = _pickle_by_value(roles, own_modules(pickler.modules))
     return code, spare, pickler.modules
@@ -83,8 +83,8 @@ class _BoundedFile(io.BytesIO):
     def write(self, data: Any) -> int:
         if self.tell() + memoryview(data).nbytes > self._limit:
             raise LimitError(
-                f"The job's functions capture more than {self._limit >> 20} MB of data. "
-                "Send it in files=, and load it in the task with task.once()."
+                f"The job's functions capture more than {self._limit >> 20} MB of data.",
+                Advice("Send it in {files=}, and load it in the task with task.once()."),
             )
         return super().write(data)
 

@@ -1,1 +1,1 @@
-"""What runs jobs: YARN, or this machine, behind one protocol."""
+"""What the two runners share: their protocol, the job that they own, and its output."""

@@ -1,107 +1,134 @@
-"""Gathering the evidence on a failed job, within limits of time and size."""
+"""The diagnoses that both runners give, each from facts that the runner has established."""
 
-import logging
+import json
 import re
-from contextlib import suppress
 from dataclasses import replace
 
-import anyio
+from aioyarnmr.errors import Advice
+from aioyarnmr.models.diagnosis import Cause, Diagnosis
+from aioyarnmr.models.ids import TaskAttemptID
+from aioyarnmr.python.runtime.failures import FAILURE_PREFIX
 
-from aioyarnmr.concurrency import gather
-from aioyarnmr.errors import AioYarnMRError
-from aioyarnmr.models.diagnosis import Diagnosis
-from aioyarnmr.models.ids import TaskAttemptID, TaskID
-from aioyarnmr.models.status import JobStatus, RunState
-from aioyarnmr.models.tasks import TaskAttempt, TaskState
-from aioyarnmr.runners.causes import Evidence, explain
-from aioyarnmr.runners.logs import read_tail
-from aioyarnmr.runners.reports import JobReports
-
-DIAGNOSIS_SECONDS = 20.0
 LOG_BYTES = 128 * 1024
-SUSPECT_TASKS = 5
-
-_LOGGED_REPORT = re.compile(
-    r"Diagnostics report from (attempt_[0-9]+_[0-9]+_[mr]_[0-9]+_[0-9]+): (.*?)(?=^\d{4}-\d\d-|\Z)",
-    re.DOTALL | re.MULTILINE,
+SHOWN_LINES = 20
+LONGEST_LINE = 500
+_PYTHON_CAUSES = {"import": Cause.PYTHON_IMPORT, "interpreter": Cause.INTERPRETER}
+# What the JVM itself writes to stderr, which in uber mode is the task's too.
+_JVM_CHATTER = re.compile(
+    r"log4j:WARN |SLF4J[:(]|(?:NOTE: )?Picked up \w+_OPTIONS"
+    r"|\w{3} \d\d?, \d{4} [\d:]+\s[AP]M (?:com\.sun|com\.google|org\.glassfish|javax?)\."
+    r"|(?:INFO|WARNING): .*(?:org\.apache\.hadoop|[Jj]ersey|reflective access|illegal.access|WADL)"
 )
-_REDUCE_WITH_NO_MAP = re.compile(r"java\.lang\.RuntimeException\s+at \S+\.LocalContainerLauncher")
 
-logger = logging.getLogger(__name__)
+_CRLF_SIGNS = re.compile(
+    r"(?:\\r['\u2019]|\^M|\r): (?:bad interp|No such file|command not|not found)"
+)
 
-
-async def diagnose(reports: JobReports, status: JobStatus) -> Diagnosis:
-    """Why a job failed or was killed. What cannot be found out in time is done without."""
-    evidence = Evidence(status=status)
-    if status.state is RunState.FAILED:
-        with anyio.move_on_after(DIAGNOSIS_SECONDS):
-            try:
-                await _collect(reports, evidence)
-            except Exception as error:
-                logger.warning("Could not look into the failure of %s: %s", status.id, error)
-    return await anyio.to_thread.run_sync(explain, evidence)
+OUT_OF_TIME = Diagnosis(
+    cause=Cause.LIFETIME,
+    summary="The job's lifetime ran out.",
+    advice=Advice("Raise {lifetime=}, or the queue's maximum-application-lifetime."),
+)
 
 
-async def _collect(reports: JobReports, evidence: Evidence) -> None:
-    job_id = evidence.status.id
-    with suppress(AioYarnMRError), anyio.move_on_after(DIAGNOSIS_SECONDS / 2):
-        evidence.attempt = await _culprit(reports, evidence.status)
-    attempt_id = evidence.attempt.id if evidence.attempt else None
-
-    async def read(name: str) -> None:
-        with suppress(AioYarnMRError):
-            setattr(evidence, name, await read_tail(reports, job_id, attempt_id, name, LOG_BYTES))
-
-    # A JVM that never started has no syslog, and a log that is asked for is waited for.
-    with suppress(AioYarnMRError):
-        logs = await reports.list_logs(job_id, attempt_id)
-        await gather(*(read(log.name) for log in logs if log.name in ("stderr", "syslog")))
-    is_uber = evidence.status.is_uber or "[uber-" in evidence.syslog
-    evidence.status = replace(evidence.status, is_uber=is_uber)
-    if not evidence.attempt and (logged := _logged_culprit(evidence.status, evidence.syslog)):
-        evidence.attempt = logged
-        if not is_uber:
-            evidence.stderr = evidence.syslog = ""  # they are not the attempt's
+def memory_setting(attempt_id: TaskAttemptID | None, *, is_uber: bool = False) -> Advice:
+    """The setting that gives an attempt, or else the ApplicationMaster, more memory."""
+    if attempt_id is None or is_uber:
+        return Advice(
+            "{am_memory_mb=}, whose container a small job's tasks share ({map_memory_mb=} or "
+            "{reduce_memory_mb=} gives them their own, unless uber mode was asked for)"
+        )
+    return Advice("{map_memory_mb=}" if "_m_" in attempt_id else "{reduce_memory_mb=}")
 
 
-async def _culprit(reports: JobReports, status: JobStatus) -> TaskAttempt | None:
-    """The last failed attempt of the first task to fail. Later ones often fail because it did."""
-    if not (suspects := _blamed(status)):
-        tasks = await reports.get_tasks(status.id)
-        failed = [task for task in tasks if task.state is TaskState.FAILED]
-        suspects = [task.id for task in sorted(failed, key=lambda task: str(task.finish_time))]
-    for task_id in suspects[:SUSPECT_TASKS]:
-        if failures := list(filter(_is_at_fault, await reports.get_attempts(task_id))):
-            return max(failures, key=lambda attempt: attempt.id.number)
+def killed_by_signal(memory: Advice) -> Diagnosis:
+    """A process ended with SIGKILL, which nobody is known to have sent."""
+    return Diagnosis(
+        cause=Cause.MEMORY_LIMIT,
+        summary="The process was killed (SIGKILL), most likely for want of memory.",
+        advice=Advice("Raise {}, or hold less in memory at once.", memory),
+        exit_code=137,
+    )
+
+
+def timed_out(seconds: float, stderr: str) -> Diagnosis:
+    """An attempt showed no sign of life."""
+    return Diagnosis(
+        cause=Cause.TIMEOUT,
+        summary=f"The task read nothing, wrote nothing and reported nothing for {seconds:g} s.",
+        details=last_words(stderr),
+        advice=Advice(
+            "Raise mapreduce.task.timeout (milliseconds) in {conf=}, or have the task update a "
+            "counter or its status as it works."
+        ),
+    )
+
+
+def python_failure(attempt_id: TaskAttemptID, stderr: str, memory: Advice) -> Diagnosis | None:
+    """What the Python runtime reported on an attempt's stderr, if it reported anything."""
+    for line in reversed(stderr.split("\n")):
+        try:
+            report = json.loads(line.partition(FAILURE_PREFIX)[2])
+            kind, message, traceback = (
+                str(report[key]) for key in ("kind", "message", "traceback")
+            )
+            advice = Advice(*map(str, report.get("advice") or ()))
+        except (ValueError, KeyError, TypeError, RecursionError):
+            continue
+        if report.get("attempt") not in (attempt_id, "", None):  # uber tasks share one stderr
+            continue
+        cause = _PYTHON_CAUSES.get(kind, Cause.PYTHON_EXCEPTION)
+        if message.startswith("MemoryError"):
+            cause, advice = Cause.MEMORY_LIMIT, Advice("Raise {}.", memory)
+        details = traceback or last_words(stderr.replace(message, ""))
+        return Diagnosis(
+            cause=cause,
+            summary=message,
+            # What the runtime itself refuses has no frames of the user's to show.
+            details="" if details.strip() == f"TaskError: {message}" else details,
+            advice=advice,
+            input_file=str(report.get("input_file") or "") or None,
+        )
     return None
 
 
-def _logged_culprit(status: JobStatus, master_log: str) -> TaskAttempt | None:
-    """The same from the ApplicationMaster's log, for a job whose history is missing.
+def command_failed(code: int, stderr: str) -> Diagnosis:
+    """A mapper, combiner or reducer exited with `code`."""
+    details = last_words(stderr)
+    diagnosis = Diagnosis(cause=Cause.COMMAND_FAILED, summary=f"The command exited with {code}.")
+    crlf = Advice("Save the script with Unix line ends (dos2unix), and send that in {files=}.")
+    if _CRLF_SIGNS.search(details):
+        summary = "The script has Windows (CRLF) line ends."
+        diagnosis = Diagnosis(cause=Cause.CRLF_SCRIPT, summary=summary, advice=crlf)
+    elif "cannot execute: required file not found" in details:  # all that bash 5.2 says of either
+        summary = (
+            "The script's #! line names no program that the node has. Most often that is because "
+            "it has Windows (CRLF) line ends."
+        )
+        diagnosis = Diagnosis(cause=Cause.CRLF_SCRIPT, summary=summary, advice=crlf)
+    elif code in (126, 127):
+        diagnosis = not_found(f"The command exited with {code}: a program could not be run.")
+    return replace(diagnosis, details=details, exit_code=code)
 
-    In uber mode that is common: when the map fails, the reduce is started all the same, and may
-    end the JVM with exit code 66 before it has written the history.
-    """
-    blamed = _blamed(status)[:1]
-    if not blamed and not re.search(r"exitCode: 66\b", status.failure_info):
-        return None
-    first_reports: dict[str, str] = {}  # later ones tell only how the attempt was torn down
-    for name, text in _LOGGED_REPORT.findall(master_log):
-        if re.search(r"Exception|Error|[Tt]imed ?[Oo]ut|beyond", text):
-            first_reports.setdefault(name, text.strip())
-    logged = [
-        TaskAttempt(id=TaskAttemptID(name), state=TaskState.FAILED, diagnostics=text)
-        for name, text in first_reports.items()
+
+def not_found(summary: str) -> Diagnosis:
+    """A task's program is not on the node."""
+    advice = Advice("Send the program in {files=} or {archives=}, or install it on the nodes.")
+    return Diagnosis(cause=Cause.COMMAND_NOT_FOUND, summary=summary, advice=advice)
+
+
+def last_words(stderr: str) -> str:
+    """The last lines that a task itself wrote."""
+    lines = [
+        line
+        for line in stderr.split("\n")
+        if line.strip()
+        and not _JVM_CHATTER.match(line[:LONGEST_LINE])
+        and FAILURE_PREFIX not in line
     ]
-    failures = list(filter(_is_at_fault, logged))
-    of_blamed = [attempt for attempt in failures if attempt.id.task_id in blamed]
-    return of_blamed[-1] if of_blamed else next(iter(failures), None)
+    return first_lines("\n".join(lines[-SHOWN_LINES:]))
 
 
-def _blamed(status: JobStatus) -> list[TaskID]:
-    pattern = rf"Task failed (task{status.id.removeprefix('job')}_[mr]_[0-9]+)"
-    return [TaskID(name) for name in re.findall(pattern, status.failure_info)]
-
-
-def _is_at_fault(attempt: TaskAttempt) -> bool:
-    return attempt.state is TaskState.FAILED and not _REDUCE_WITH_NO_MAP.match(attempt.diagnostics)
+def first_lines(text: str, lines: int = SHOWN_LINES) -> str:
+    """The start of a text, with long lines cut."""
+    return "\n".join(line[:LONGEST_LINE] for line in text.strip("\n").split("\n")[:lines])

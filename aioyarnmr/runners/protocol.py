@@ -1,21 +1,114 @@
-"""`ClientProtocol`: all that a `Job` asks of whatever runs it."""
+"""`Runner`, which is Hadoop's `ClientProtocol`, and the `PreparedJob` that it is handed."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Protocol
 
-from aioyarnmr.models.status import JobStatus
-from aioyarnmr.runners.reports import JobReports
-from aioyarnmr.submission.launcher import Launcher
+from aioyarnmr.conf import Configuration
+from aioyarnmr.models.cluster import ClusterMetrics, Node, Queue
+from aioyarnmr.models.credentials import Credentials
+from aioyarnmr.models.files import FileStatus, Split
+from aioyarnmr.models.ids import JobID
+from aioyarnmr.models.status import JobFilter, RunState
+from aioyarnmr.runners.cache_entries import CacheEntry
+from aioyarnmr.runners.output import OutputClaim
+from aioyarnmr.runners.running_job import RunningJob
+from aioyarnmr.runners.staging import JobRecord
 
 
-class ClientProtocol(Launcher, Protocol):
-    """A runner: it starts and stops jobs, waits for them, and reports on them."""
+@dataclass(frozen=True)
+class PreparedJob:
+    """A job that has passed every check, and whose cache files are in place.
+
+    Attributes:
+        record: Its id, its staging folder and its claim on the output.
+        withheld: The keys of `conf` that are for the client to read, and stay out of job.xml.
+        lifetime: Seconds after which it is killed.
+    """
+
+    record: JobRecord
+    conf: Configuration
+    splits: Sequence[Split] = ()
+    cache: Sequence[CacheEntry] = ()
+    withheld: frozenset[str] = frozenset()
+    credentials: Credentials = field(default_factory=Credentials)
+    lifetime: float | None = None
 
     @property
-    def reports(self) -> JobReports:
-        """What can be learnt of a job besides its status."""
+    def id(self) -> JobID:
+        """The id that the job will run under."""
+        return self.record.job_id
 
-    async def wait_for_completion(self, status: JobStatus) -> JobStatus:
-        """The final status of a job that was last seen unfinished."""
+
+class Runner(Protocol):
+    """What runs one user's jobs: YARN, or this machine."""
+
+    # Starting a job, in the order of the calls.
+
+    async def get_user(self) -> str:
+        """The short name under which jobs run."""
+
+    async def is_secure(self) -> bool:
+        """Whether jobs run under Kerberos, even if no setting at hand says so."""
+
+    def configure(self, conf: Configuration) -> None:
+        """Add the settings that this runner needs. Raises for a job that it cannot run."""
+
+    async def get_staging_root(self, conf: Configuration) -> FileStatus:
+        """The private folder in which this user's jobs are staged. It is made if need be."""
+
+    async def is_writing(self, job_id: JobID, output: str) -> bool:
+        """Whether a job that holds `output` is live. One that is not is cleaned up after."""
+
+    async def count_cores(self) -> int:
+        """Over how many cores even a small input is worth spreading."""
+
+    def count_active_jobs(self) -> int:
+        """How many of the jobs that were started here seem to be waiting or running."""
+
+    async def new_job_id(self, conf: Configuration) -> JobID:
+        """An unused id. Raises if a job with this configuration could never be given room."""
+
+    async def stage(self, job: PreparedJob) -> PreparedJob:
+        """Write what the job will read as it starts, and make its hidden output folder."""
+
+    async def claim_output(self, claim: OutputClaim) -> None:
+        """Make the output the job's alone. Raises `PathExistsError` if another job was first."""
+
+    async def start(self, job: PreparedJob) -> RunningJob:
+        """Start a staged job that holds its output. Starting it again changes nothing."""
+
+    async def abandon(self, record: JobRecord, *, may_have_started: bool) -> None:
+        """Undo the three steps above, however far they got."""
+
+    # Jobs that exist.
+
+    async def attach(self, job_id: JobID) -> RunningJob:
+        """A job by its id. Raises `JobNotFoundError` if nobody knows of it."""
+
+    async def recall(self, record: JobRecord, outcome: RunState | None) -> RunningJob | None:
+        """A recorded job, even one that is long forgotten. `None` if it has yet to be started."""
+
+    async def list_jobs(self, wanted: JobFilter) -> list[RunningJob]:
+        """At least the jobs that `wanted` accepts, in any order. The caller filters again."""
+
+    async def sweep(self, older_than: timedelta) -> list[JobID]:
+        """Clean up after the user's ended jobs that nobody else has, and return their ids."""
+
+    # The cluster.
+
+    async def get_metrics(self) -> ClusterMetrics:
+        """The cluster's totals."""
+
+    async def get_nodes(self, states: Iterable[str] = ()) -> list[Node]:
+        """The nodes, or those in any of `states`."""
+
+    async def get_root_queue(self) -> Queue:
+        """The tree of queues."""
+
+    async def has_queue_access(self, queue: str, operation: str) -> bool:
+        """Whether this user may do this in a queue."""
 
     async def aclose(self) -> None:
         """Wake every waiter with `ClusterClosedError`."""

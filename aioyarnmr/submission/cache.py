@@ -1,22 +1,33 @@
 """Putting a job's jar, files and archives where the nodes can fetch them."""
 
+import hashlib
 import posixpath
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
+from weakref import WeakValueDictionary
+
+import anyio
 
 from aioyarnmr.concurrency import Rollbacks, Shared, map_bounded
 from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import JobDefinitionError, LimitError, PathNotFoundError
-from aioyarnmr.hdfs import FileSystem, LocalStorage, escape_glob
+from aioyarnmr.errors import (
+    Advice,
+    FileSystemError,
+    JobDefinitionError,
+    LimitError,
+    PathNotFoundError,
+)
+from aioyarnmr.hdfs import FileSystem, escape_glob
+from aioyarnmr.hdfs.paths import temporary_beside
 from aioyarnmr.models.files import FileStatus
 from aioyarnmr.models.setting import refuse_references
-from aioyarnmr.submission.cache_entries import CacheEntry, write_cache
+from aioyarnmr.runners.cache_entries import CacheEntry, write_cache
 from aioyarnmr.submission.cache_items import JOB_JAR, CacheItem, check_names
-from aioyarnmr.submission.staging import Staging
-from aioyarnmr.submission.uploads import LARGE_FILE, Uploads
 
 _LIMIT = "mapreduce.job.cache.limit"
+LARGE_FILE = 2**20
 
 
 @dataclass(frozen=True)
@@ -30,14 +41,10 @@ class Found:
 class DistributedCache:
     """Java's `JobResourceUploader`."""
 
-    def __init__(self, fs: FileSystem, rollbacks: Rollbacks, *, nodes_share_disk: bool) -> None:
-        async def local_storage() -> LocalStorage:
-            return LocalStorage()
-
+    def __init__(self, fs: FileSystem, rollbacks: Rollbacks) -> None:
         self._fs = fs
-        self._disk = FileSystem(local_storage, rollbacks)
+        self._disk = FileSystem.local(rollbacks)
         self._uploads = Uploads(fs, rollbacks)
-        self._nodes_share_disk = nodes_share_disk
 
     async def find(self, items: list[CacheItem], conf: Configuration) -> list[Found]:
         """Check that every item exists and is within the cluster's limits. It writes nothing."""
@@ -48,14 +55,18 @@ class DistributedCache:
             await self._check_limits(found, conf)
         return found
 
-    async def stage(self, found: list[Found], conf: Configuration, staging: Staging) -> None:
-        """Upload what is local, and record everything in `conf`."""
+    async def stage(
+        self, found: list[Found], conf: Configuration, folder: str, store: str
+    ) -> list[CacheEntry]:
+        """Upload what is local to the job's `folder`, or if it is large to the user's `store`."""
         mkdirs = {
-            name: Shared(partial(self._fs.mkdir, f"{staging.folder}/{name}"), keep=True)
+            name: Shared(partial(self._fs.mkdir, f"{folder}/{name}"), keep=True)
             for name in {_subfolder(each.item) for each in found}
         }
-        paths = await map_bounded(lambda each: self._place(each, conf, staging, mkdirs), found)
-        libjars = f"{staging.folder}/libjars"
+        paths = await map_bounded(
+            lambda each: self._place(each, conf, folder, store, mkdirs), found
+        )
+        libjars = f"{folder}/libjars"
         wildcard = conf.get_bool("mapreduce.client.libjars.wildcard", True)
         placed: dict[str, CacheItem] = {}
         classpaths: dict[str, list[str]] = {}
@@ -71,17 +82,19 @@ class DistributedCache:
             if wildcard and posixpath.dirname(path) == libjars:
                 placed[libjars] = CacheItem(libjars, "")
             elif placed.setdefault(path, item).link != item.link:
-                raise JobDefinitionError(f"YARN links {item.source} only once. List it once.")
+                raise JobDefinitionError(f"YARN links {item.source} only once.", "List it once.")
         conf.update(classpaths)
         # Nodes demand each file's exact time, so it is read only now that all are written.
-        write_cache(conf, await map_bounded(lambda pair: self._entry(*pair), placed.items()))
+        entries = await map_bounded(lambda pair: self._entry(*pair), placed.items())
+        write_cache(conf, entries)
+        return entries
 
-    def paths_in_use(self, found: list[Found]) -> list[str]:
+    async def paths_in_use(self, found: list[Found]) -> list[str]:
         """The paths that the nodes will read where they are now."""
-        return [each.file.path for each in found if each.file and self._stays(each.item)]
+        return [each.file.path for each in found if each.file and await self._stays(each.item)]
 
-    def _stays(self, item: CacheItem) -> bool:
-        return item.is_remote or self._nodes_share_disk
+    async def _stays(self, item: CacheItem) -> bool:
+        return item.is_remote or await self._fs.is_local()
 
     def _home_of(self, item: CacheItem) -> FileSystem:
         return self._fs if item.is_remote else self._disk
@@ -92,29 +105,37 @@ class DistributedCache:
         if item.on_classpath and item.link == "*" and not item.is_remote:
             jars = await self._disk.glob(escape_glob(item.source[:-1]) + "*.{jar,JAR}")
             if not jars:
-                raise PathNotFoundError(f"There is no jar in {item.source}. Correct `libjars`.")
+                raise PathNotFoundError(
+                    f"There is no jar in {item.source}.", Advice("Correct {libjars=}.")
+                )
             return [Found(CacheItem(jar.path, jar.name, on_classpath=True), jar) for jar in jars]
         try:
             return [Found(item, await self._home_of(item).stat(item.source))]
         except FileNotFoundError:
             where = "" if item.is_remote else " on this machine (one on HDFS is hdfs:///its/path)"
             raise PathNotFoundError(
-                f"The job needs {item.source}, and there is no such file{where}. Correct the path."
+                f"The job needs {item.source}, and there is no such file{where}.",
+                "Correct the path.",
             ) from None
 
     async def _place(
-        self, found: Found, conf: Configuration, staging: Staging, mkdirs: dict[str, Shared[None]]
+        self,
+        found: Found,
+        conf: Configuration,
+        folder: str,
+        store: str,
+        mkdirs: dict[str, Shared[None]],
     ) -> str:
         """The item's path on the cluster's file system."""
         item, file = found.item, found.file
-        if file and self._stays(item):
+        if file and await self._stays(item):
             return file.path
         replication = conf.get_int("mapreduce.client.submit.file.replication", 10)
         if file and not file.is_dir and file.length >= LARGE_FILE:
-            return await self._uploads.share(file, item.staged_name, staging.store, replication)
+            return await self._uploads.share(file, item.staged_name, store, replication)
 
         subfolder = _subfolder(item)
-        path = posixpath.join(staging.folder, subfolder, item.staged_name)
+        path = posixpath.join(folder, subfolder, item.staged_name)
         if file and file.is_dir:
             await self._fs.upload(file.path, path, replication=replication)
         else:
@@ -152,9 +173,27 @@ class DistributedCache:
         ):
             if 0 < (allowed := conf.get_int(f"{_LIMIT}.{limit}", 0)) < used:
                 raise LimitError(
-                    f"The job's files come to {used:.0f} where {_LIMIT}.{limit} allows {allowed}. "
-                    "Send less, or raise that limit."
+                    f"The job's files come to {used:.0f} where {_LIMIT}.{limit} allows {allowed}.",
+                    "Send less, or raise that limit.",
                 )
+
+
+async def expire_uploads(fs: FileSystem, store: str, staging_root: str, before: float) -> None:
+    """Delete the uploads made before a moment, but for those that a staged job names."""
+    old = [
+        folder
+        for folder in await fs.glob(f"{escape_glob(store)}/uploads/*")
+        if folder.modification_time / 1000 <= before
+    ]
+    for staged in await fs.glob(f"{escape_glob(staging_root)}/job_*") if old else ():
+        try:
+            job_xml = await fs.read_bytes(f"{staged.path}/job.xml")
+        except FileNotFoundError:
+            if await fs.exists(staged.path):
+                return  # it is in the middle of its submit, and may be about to name any of them
+        else:
+            old = [folder for folder in old if folder.name.encode() not in job_xml]
+    await map_bounded(lambda folder: fs.delete(folder.path, recursive=True, missing_ok=True), old)
 
 
 def _subfolder(item: CacheItem) -> str:
@@ -169,4 +208,46 @@ def _check_listable(path: str) -> None:
     """Hadoop's classpath settings hold bare paths, with no way to escape anything."""
     refuse_references("The jar", path)
     if "," in path:
-        raise JobDefinitionError(f"{path} cannot be on the classpath with its comma. Rename it.")
+        raise JobDefinitionError(f"{path} cannot be on the classpath with its comma.", "Rename it.")
+
+
+class Uploads:
+    """The files under `<store>/uploads/<SHA-256>/`. None is ever replaced: jobs may be using it."""
+
+    def __init__(self, fs: FileSystem, rollbacks: Rollbacks) -> None:
+        self._fs = fs
+        self._rollbacks = rollbacks
+        self._under_way: WeakValueDictionary[object, Shared[str]] = WeakValueDictionary()
+
+    async def share(self, file: FileStatus, name: str, store: str, replication: int) -> str:
+        """The path of a copy of `file` called `name`. Concurrent submits share the work."""
+        upload = Shared(partial(self._upload, Path(file.path), name, store, replication))
+        return await self._under_way.setdefault((file, name, store), upload)()
+
+    async def _upload(self, local: Path, name: str, store: str, replication: int) -> str:
+        digest = await _digest(local)
+        path = f"{store}/uploads/{digest}/{name}"
+        if await self._fs.exists(path):
+            return path
+        await self._fs.mkdir(store, permission=0o700)
+        unchecked = temporary_beside(f"{store}/uploads/{digest}")
+        remove = partial(self._fs.delete, unchecked, missing_ok=True)
+        # The target exists if another process won the race, with the same bytes.
+        with suppress(FileExistsError):
+            async with self._rollbacks.on_failure(f"remove {unchecked}", remove):
+                await self._fs.create(unchecked, local, replication=replication)
+                if await _digest(local) != digest:
+                    raise FileSystemError(f"{local} changed during its upload.", "Submit again.")
+                await self._fs.rename(unchecked, path)
+        return path
+
+
+async def _digest(local: Path) -> str:
+    def read() -> str:
+        with local.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    try:
+        return await anyio.to_thread.run_sync(read, abandon_on_cancel=True)
+    except OSError as error:
+        raise FileSystemError(f"Cannot read {local}: {error.strerror}.") from error

@@ -8,8 +8,9 @@ from typing import Self
 from urllib.parse import unquote
 
 from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import JobDefinitionError
-from aioyarnmr.models.definition import JobDefinition, Location
+from aioyarnmr.definition import JobDefinition, Location
+from aioyarnmr.errors import Advice, JobDefinitionError
+from aioyarnmr.runners.output import JOB_ID
 from aioyarnmr.submission.classpath import FRAMEWORK_PATH
 
 JOB_JAR = "job.jar"
@@ -85,7 +86,7 @@ def take_cache_items(job: JobDefinition, conf: Configuration) -> list[CacheItem]
         ),
     ]
     if any(item.link == JOB_JAR for item in items):
-        raise JobDefinitionError(f"{JOB_JAR} is Hadoop's name for `jar`. Add #another-name.jar.")
+        raise JobDefinitionError(f"{JOB_JAR} is Hadoop's name for `jar`.", "Add #another-name.jar.")
     if jar := job.jar or conf.get("mapreduce.job.jar"):
         items.append(CacheItem(str(jar), JOB_JAR))
     return items
@@ -95,20 +96,29 @@ def check_names(items: list[CacheItem]) -> None:
     """Refuse what Hadoop would rewrite, drop or leave packed, with at most a warning."""
     sources: dict[str, str] = {}
     for item in items:
+        if staged := re.search(rf"/\.staging/({JOB_ID})/", item.source):
+            raise JobDefinitionError(
+                f"This job is a copy of {staged[1]}, and needs its {item.link}. Hadoop deletes a "
+                "job's staged files when that job ends.",
+                "Define the job anew, or copy the Job object that submitted it.",
+            )
         if item.is_archive and not item.staged_name.lower().endswith(_UNPACKED):
             raise JobDefinitionError(
                 f"YARN would not unpack {item.source}: an archive's name must end in "
-                f"{', '.join(_UNPACKED)}. List it in `files` to send it as it is."
+                f"{', '.join(_UNPACKED)}.",
+                Advice("List it in {files=} to send it as it is."),
             )
         for name in (item.link, item.staged_name):
             if _UNSAFE.search(name) or name in _TAKEN:
                 fix = "Add #another-name to it" if name == item.link else "Rename the file"
                 raise JobDefinitionError(
                     f"{item.source} cannot be {name!r} in a task's directory: that name is "
-                    f"Hadoop's own, or holds one of \" $ ` \\ / : *. {fix}."
+                    "Hadoop's own, or holds one of \" $ ` \\ / : *.",
+                    f"{fix}.",
                 )
         if sources.setdefault(item.link, item.source) != item.source:
             raise JobDefinitionError(
                 f"{sources[item.link]} and {item.source} would both be {item.link} in a task's "
-                "directory. Add #another-name to one."
+                "directory.",
+                "Add #another-name to one.",
             )

@@ -44,7 +44,8 @@ def set_mapreduce_classpath(conf: Configuration, *, find_streaming: bool) -> Non
         if not any(name in entry for entry in entries):
             raise ConfigurationError(
                 f"{FRAMEWORK_PATH} is unpacked as {name}, which {MAPREDUCE_CLASSPATH} never "
-                f"mentions. Add its jars there, as in $PWD/{name}/share/hadoop/mapreduce/*."
+                "mentions.",
+                f"Add its jars there, as in $PWD/{name}/share/hadoop/mapreduce/*.",
             )
         # job.xml leaves the cluster's addresses and security to the nodes' own site files.
         entries = ["$HADOOP_CONF_DIR", *entries]

@@ -10,15 +10,14 @@ from urllib.parse import quote
 import anyio
 
 from aioyarnmr.conf import Configuration
+from aioyarnmr.definition import Driver, JobDefinition
 from aioyarnmr.errors import JobDefinitionError, UnsupportedError
-from aioyarnmr.models.definition import JobDefinition
-from aioyarnmr.models.jar_definition import LAUNCHER_TAG, JarDefinition, child_tag
 from aioyarnmr.models.roles import Command
+from aioyarnmr.models.status import LAUNCHER_TAG, child_tag
 from aioyarnmr.submission.cache_items import JOB_JAR, CacheItem
 from aioyarnmr.submission.classpath import set_mapreduce_classpath
 from aioyarnmr.submission.job_conf import ConfiguredJob, configure
-from aioyarnmr.submission.launch_context import ADD_OPENS, AM
-from aioyarnmr.submission.tuning import QUICK_START, close_files_sooner
+from aioyarnmr.submission.tuning import ADD_OPENS, AM, QUICK_START, close_files_sooner
 
 _SCRIPT = Path(__file__).with_name("driver.sh")
 _TAGS = "mapreduce.job.tags"
@@ -35,25 +34,30 @@ _SHARED = re.compile(
 
 
 async def configure_launcher(
-    driver: JarDefinition, site: Configuration, withheld: Collection[str]
+    job: JobDefinition,
+    driver: Driver,
+    site: Configuration,
+    withheld: Collection[str],
+    *,
+    is_secure: bool,
 ) -> ConfiguredJob:
     """The job that runs `driver`."""
     conf = site.copy()
-    conf.update(driver.conf)
-    _check(driver, conf)
+    conf.update(job.conf)
+    _check(job, conf, is_secure)
     for key in withheld:
-        if key not in driver.conf:
+        if key not in job.conf:
             del conf[key]
-    await anyio.to_thread.run_sync(_check_jar, Path(str(driver.jar)))
+    await anyio.to_thread.run_sync(_check_jar, Path(str(job.jar)))
     shipped: list[CacheItem] = []
-    args = await anyio.to_thread.run_sync(_ship_files, driver, conf, shipped)
+    args = await anyio.to_thread.run_sync(_ship_files, job, driver, conf, shipped)
     _set_for_children(conf)
 
-    jar_name = CacheItem(str(driver.jar), JOB_JAR).staged_name
-    heap, memory = driver.driver_memory_mb, driver.driver_memory_mb + 1024
+    jar_name = CacheItem(str(job.jar), JOB_JAR).staged_name
+    heap, memory = driver.heap_mb, driver.heap_mb + 1024
     launcher = JobDefinition(
         conf={
-            **{key: value for key, value in driver.conf.items() if _SHARED.fullmatch(key)},
+            **{key: value for key, value in job.conf.items() if _SHARED.fullmatch(key)},
             "mapreduce.am.max-attempts": 1,
             "mapreduce.task.timeout": 0,
             # One container serves, and the driver's logs are the ApplicationMaster's.
@@ -61,50 +65,50 @@ async def configure_launcher(
             "mapreduce.map.cpu.vcores": 1,
             f"{AM}.command-opts": f"-Xmx256m {QUICK_START}",
         },
-        name=driver.name or driver.main_class or Path(str(driver.jar)).name,
+        name=job.name or driver.main_class or Path(str(job.jar)).name,
         mapper=Command(["bash", _SCRIPT.name, str(heap), jar_name, driver.main_class or "", *args]),
         num_reduce_tasks=0,
         output_format_class="NullOutputFormat",
         max_map_attempts=1,
         am_memory_mb=memory,
         map_memory_mb=memory,
-        tags=[*driver.tags, LAUNCHER_TAG],
-        jar=driver.jar,
-        streaming_jar=driver.streaming_jar,
-        env=driver.env,
-        lifetime=driver.lifetime,
-        idempotency_key=driver.idempotency_key,
+        tags=[*job.tags, LAUNCHER_TAG],
+        jar=job.jar,
+        streaming_jar=job.streaming_jar,
+        env=job.env,
+        credentials=job.credentials,
+        lifetime=job.lifetime,
+        idempotency_key=job.idempotency_key,
     )
-    job = await configure(launcher, site)
+    configured = await configure(launcher, site)
     generated = {
         _SCRIPT.name: await anyio.Path(_SCRIPT).read_bytes(),
         "aioyarnmr-site.xml": conf.to_xml(),
     }
     shipped += [CacheItem(name, name, content=content) for name, content in generated.items()]
-    return replace(job, cache=[*job.cache, *shipped], is_launcher=True)
+    return replace(configured, cache=[*configured.cache, *shipped], is_launcher=True)
 
 
-def _check(driver: JarDefinition, conf: Configuration) -> None:
-    if not driver.jar:
+def _check(job: JobDefinition, conf: Configuration, is_secure: bool) -> None:
+    if not job.jar:
         raise JobDefinitionError("A JarJob needs jar=<the jar that holds the driver>.")
     for name in _DRIVERS_OWN:
-        if getattr(driver, name):
+        if getattr(job, name):
             raise JobDefinitionError(f"A JarJob has no `{name}`: its driver decides, from `args`.")
-    if conf.get("mapreduce.framework.name", "").strip().lower() == "local":
-        raise UnsupportedError("The local runner runs no Java. Try the jar on a Sandbox.")
-    secure = conf.get("hadoop.security.authentication", "").strip().lower() == "kerberos"
-    if secure or not conf.get("mapreduce.jobhistory.address", "unset").strip():
-        why = "REST cannot fetch its Kerberos token" if secure else "it has no address"
+    if is_secure or not conf.get("mapreduce.jobhistory.address", "unset").strip():
+        why = "REST cannot fetch its Kerberos token" if is_secure else "it has no address"
         raise UnsupportedError(
             f"A driver cannot run here: it would have no history server, since {why}, and without "
-            "one Java's client reports a failed job as a success. Define the job with Job and "
-            "JavaClass, or use `hadoop jar`."
+            "one Java's client reports a failed job as a success.",
+            "Define the job with Job and JavaClass, or use `hadoop jar`.",
         )
 
 
 def _check_jar(jar: Path) -> None:
     if jar.is_file() and not zipfile.is_zipfile(jar):
-        raise JobDefinitionError(f"{jar} is not a jar, or is cut short. Build or fetch it again.")
+        raise JobDefinitionError(
+            f"{jar} is not a jar, or is cut short.", "Build or fetch it again."
+        )
 
 
 def _set_for_children(conf: Configuration) -> None:
@@ -117,7 +121,9 @@ def _set_for_children(conf: Configuration) -> None:
     close_files_sooner(conf)
 
 
-def _ship_files(driver: JarDefinition, conf: Configuration, shipped: list[CacheItem]) -> list[str]:
+def _ship_files(
+    job: JobDefinition, driver: Driver, conf: Configuration, shipped: list[CacheItem]
+) -> list[str]:
     """Send along the client's files that the driver will ask for, and return its arguments."""
 
     def ship(location: str, option: str) -> list[str]:
@@ -129,7 +135,8 @@ def _ship_files(driver: JarDefinition, conf: Configuration, shipped: list[CacheI
         if option != "conf" and (illegal := _NOT_IN_A_URI.search(item.staged_name + item.link)):
             raise JobDefinitionError(
                 f"Java's client cannot send {location} to a job, because of the {illegal[0]!r} in "
-                "its name. Rename it."
+                "its name.",
+                "Rename it.",
             )
         if option == "libjars" or not item.is_remote:  # jars are on the driver's classpath too
             shipped.append(CacheItem(item.source, item.staged_name))
@@ -140,11 +147,11 @@ def _ship_files(driver: JarDefinition, conf: Configuration, shipped: list[CacheI
         return [quote(item.staged_name) + f"#{quote(item.link)}" * item.is_archive]
 
     for key, option in (("tmpfiles", "files"), ("tmparchives", "archives"), ("tmpjars", "libjars")):
-        found = [each for given in getattr(driver, option) for each in ship(str(given), option)]
+        found = [each for given in getattr(job, option) for each in ship(str(given), option)]
         if found:
             conf[key] = [each if ":" in each else "file://${env.PWD}/" + each for each in found]
 
-    args = [str(arg) for arg in driver.args]
+    args = list(driver.args)
     for index, arg in enumerate(args):
         flag = _GENERIC_OPTION.fullmatch(args[index - 1]) if index else None
         locations = list(filter(None, arg.split(",")))

@@ -12,11 +12,21 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from aioyarnmr.errors import JobDefinitionError, JobNotFoundError, UnsupportedError
-from aioyarnmr.hdfs import FileSystem
-from aioyarnmr.models.status import JobStatus, RunState
-from aioyarnmr.submission.launcher import Launcher
-from aioyarnmr.submission.staged_job import StagedJob
+from aioyarnmr.concurrency import map_bounded
+from aioyarnmr.errors import (
+    Advice,
+    FileSystemError,
+    JobDefinitionError,
+    JobNotFoundError,
+    JobStateError,
+    UnsupportedError,
+)
+from aioyarnmr.hdfs import FileSystem, escape_glob
+from aioyarnmr.models.status import RunState
+from aioyarnmr.runners.output import remove
+from aioyarnmr.runners.protocol import Runner
+from aioyarnmr.runners.running_job import RunningJob
+from aioyarnmr.runners.staging import JobRecord
 
 FORMAT_VERSION = 1
 
@@ -28,92 +38,113 @@ class KeyTakenError(Exception):
 
 
 @dataclass(frozen=True)
-class Record:
+class KeyUse:
     """One use of a key. `outcome` is set once some client has seen the job end."""
 
     number: int
-    job: StagedJob
+    job: JobRecord
     fingerprint: Fingerprint
     outcome: RunState | None = None
+
+    def check_same_job(self, key: str, fingerprint: Fingerprint) -> None:
+        """Refuse a key that stands for some other job."""
+        for part, ours in fingerprint.items():
+            if (theirs := self.fingerprint.get(part)) != ours:
+                raise JobDefinitionError(
+                    f"The idempotency key {key!r} belongs to {self.job.job_id}, whose "
+                    f"{part} is {theirs!r} and not {ours!r}.",
+                    "Use another key.",
+                )
+
+
+def key_folder(store: str, key: str) -> str:
+    """Where a key's records are."""
+    return f"{store}/keys/{hashlib.sha256(key.encode(errors='surrogatepass')).hexdigest()}"
 
 
 class Ledger:
     """The records of one key of one user."""
 
-    def __init__(self, fs: FileSystem, store: str, key: str, fingerprint: Fingerprint) -> None:
+    def __init__(self, fs: FileSystem, runner: Runner, folder: str) -> None:
+        self.folder = folder
         self._fs = fs
-        self._store = store
-        self._key = key
-        self._fingerprint = fingerprint
-        digest = hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
-        self.folder = f"{store}/keys/{digest}"
+        self._runner = runner
 
-    async def latest(self) -> Record | None:
-        """The record that decides what the key means now."""
+    async def latest(self) -> KeyUse | None:
+        """The use that decides what the key means now."""
         try:
             names = {entry.name for entry in await self._fs.listdir(self.folder)}
+            if not (numbers := [int(name) for name in names if name.isdecimal()]):
+                return None
+            text = await self._fs.read_bytes(path := f"{self.folder}/{max(numbers)}")
         except FileNotFoundError:
             return None
-        if not (numbers := [int(name) for name in names if name.isdecimal()]):
-            return None
-        number = max(numbers)
-        text = await self._fs.read_bytes(f"{self.folder}/{number}")
         fields = json.loads(text)
         if fields["version"] > FORMAT_VERSION:
-            raise UnsupportedError(f"A later aioyarnmr wrote {self.folder}/{number}. Upgrade.")
-        job = StagedJob.from_json(text)
+            raise UnsupportedError(f"A later aioyarnmr wrote {path}.", "Upgrade.")
+        job = JobRecord.from_json(text)
         outcome = next((state for state in RunState if f"{job.job_id}.{state}" in names), None)
-        return Record(number, job, fields["fingerprint"], outcome)
+        return KeyUse(max(numbers), job, fields["fingerprint"], outcome)
 
-    async def publish(self, job: StagedJob, after: Record | None) -> None:
+    async def publish(self, job: JobRecord, fingerprint: Fingerprint, after: KeyUse | None) -> None:
         """Make `job` the key's job. Raises `KeyTakenError` if another process was first."""
-        text = job.to_json(version=FORMAT_VERSION, fingerprint=self._fingerprint)
+        text = job.to_json(version=FORMAT_VERSION, fingerprint=fingerprint)
         number = after.number + 1 if after else 1
-        await self._fs.mkdir(self._store, permission=0o700)
+        await self._fs.mkdir(self.folder, permission=0o700)
         try:
             await self._fs.write_bytes(f"{self.folder}/{number}", text.encode())
         except FileExistsError:
             raise KeyTakenError from None
 
-    async def names(self, job: StagedJob) -> bool:
+    async def names(self, job: JobRecord) -> bool:
         """Whether `job` is the key's job now."""
-        record = await self.latest()
-        return record is not None and record.job.job_id == job.job_id
+        use = await self.latest()
+        return use is not None and use.job.job_id == job.job_id
 
-    def check_same_job(self, record: Record) -> None:
-        """Refuse a key that stands for some other job."""
-        for part, ours in self._fingerprint.items():
-            if (theirs := record.fingerprint.get(part)) != ours:
-                raise JobDefinitionError(
-                    f"The idempotency key {self._key!r} belongs to {record.job.job_id}, whose "
-                    f"{part} is {theirs!r} and not {ours!r}. Use another key."
-                )
+    async def job_of(self, use: KeyUse, key: str) -> RunningJob | None:
+        """The job that used the key, or `None` if it has yet to be started."""
+        try:
+            return await self._runner.recall(use.job, use.outcome)
+        except JobNotFoundError as error:
+            raise JobNotFoundError(
+                f"The idempotency key {key!r} belongs to {use.job.job_id}, which the cluster has "
+                "forgotten and whose output is gone, so it may have succeeded.",
+                Advice("To run it again, use another key or call {cluster.forget_key()}."),
+            ) from error
 
-    async def status_of(self, record: Record, launcher: Launcher) -> JobStatus | None:
-        """How the record's job is doing, or `None` if it has yet to be started."""
-        job = record.job
-        # Files first: a job that starts or ends meanwhile is then known to the servers.
-        staged: list[str] = []
-        with suppress(FileNotFoundError):
-            staged = [entry.name for entry in await self._fs.listdir(job.folder)]
-        with suppress(JobNotFoundError):
-            return await launcher.get_job_status(job.job_id)
-        # An ApplicationMaster's first act is to write its history beside job.xml.
-        has_run = any(name.startswith(job.job_id) for name in staged)
-        if "job.xml" in staged and not (has_run or record.outcome):
-            return None
-        state = record.outcome or await self._outcome_from_files(job, staged)
-        return JobStatus(id=job.job_id, state=state, is_retired=True)
+    async def forget(self) -> bool:
+        """Delete the records, and say whether there were any. Raises if the job has not ended."""
+        try:
+            entries = await self._fs.listdir(self.folder)
+        except FileNotFoundError:
+            return False
+        if use := await self.latest():
+            with suppress(JobNotFoundError):
+                job = await self._runner.recall(use.job, use.outcome)
+                if not (job and (await job.get_status()).is_complete):
+                    raise JobStateError(
+                        f"The key belongs to {use.job.job_id}, which has not ended.",
+                        "Wait for that job, or kill it.",
+                    )
+        # Only the records that were listed go, oldest first: a new submit may be adding one.
+        numbers = sorted(int(entry.name) for entry in entries if entry.name.isdecimal())
+        for number in numbers:
+            await remove(self._fs, f"{self.folder}/{number}")
+        for outcome in await self._fs.glob(f"{escape_glob(self.folder)}/job_*"):
+            await remove(self._fs, outcome.path)
+        with suppress(FileSystemError):
+            await self._fs.delete(self.folder)
+        return use is not None
 
-    async def _outcome_from_files(self, job: StagedJob, staged: list[str]) -> RunState:
-        """How a job ended that the servers have forgotten, and that no client saw end."""
-        is_whole = await job.claim.outcome(self._fs) if job.claim else None
-        if is_whole or "COMMIT_SUCCESS" in staged:
-            return RunState.SUCCEEDED
-        if is_whole is False or staged:
-            return RunState.FAILED
-        raise JobNotFoundError(
-            f"The idempotency key {self._key!r} belongs to {job.job_id}, which the cluster has "
-            f"forgotten and whose output is gone, so it may have succeeded. To run it again, "
-            f"use another key or delete {self.folder}."
-        )
+
+async def expire_keys(fs: FileSystem, runner: Runner, store: str, before: float) -> None:
+    """Forget the keys whose jobs have ended, and that were last written before a moment."""
+
+    async def forget(folder: str) -> None:
+        with suppress(JobStateError):
+            await Ledger(fs, runner, folder).forget()
+
+    folders = await fs.glob(f"{escape_glob(store)}/keys/*")
+    await map_bounded(
+        forget, [each.path for each in folders if each.modification_time / 1000 <= before]
+    )

@@ -1,8 +1,8 @@
 """Writing a job's Java classes under the keys of the old or the new API, as `setUseNewAPI` does."""
 
 from aioyarnmr.conf import Configuration
+from aioyarnmr.definition import ClassName, JobDefinition
 from aioyarnmr.errors import JobDefinitionError
-from aioyarnmr.models.definition import ClassName, JobDefinition
 from aioyarnmr.models.roles import JavaClass, Role
 from aioyarnmr.submission.splits import input_format_name
 

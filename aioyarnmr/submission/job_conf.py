@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import anyio
 
 from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import JobDefinitionError
-from aioyarnmr.models.definition import JobDefinition
+from aioyarnmr.definition import JobDefinition
+from aioyarnmr.errors import Advice, JobDefinitionError
 from aioyarnmr.models.roles import Command, JavaClass
 from aioyarnmr.python import pack
+from aioyarnmr.runners.output import COMMITTER
 from aioyarnmr.submission.cache_items import CacheItem, take_cache_items
 from aioyarnmr.submission.classpath import set_mapreduce_classpath
 from aioyarnmr.submission.java_classes import set_java_classes
@@ -48,10 +49,11 @@ async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
     if is_python and (commands or has_java):
         raise JobDefinitionError(
             "A Python callable cannot share a job with a Command or a JavaClass, which would not "
-            "understand its keys. Make all of them Python, or run two jobs."
+            "understand its keys.",
+            "Make all of them Python, or run two jobs.",
         )
     if job.reducer is not None and conf.get_int(REDUCES, 1) == 0:
-        raise JobDefinitionError("With num_reduce_tasks=0 the reducer would never run. Drop one.")
+        raise JobDefinitionError("With no reduce tasks the reducer would never run.", "Drop one.")
 
     cache = take_cache_items(job, conf)
     if is_python:
@@ -72,8 +74,8 @@ async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
             conf[key] = job.conf.get(key, job.speculative_execution)
     if conf.get_bool("mapreduce.job.encrypted-intermediate-data", False):
         conf["mapreduce.am.max-attempts"] = 1  # the key dies with the first attempt
-    if job.lifetime:
-        conf["aioyarnmr.lifetime.seconds"] = job.lifetime
+    if COMMITTER not in job.conf and not conf.is_final(COMMITTER):
+        conf[COMMITTER] = 1
     conf["mapreduce.job.name"] = conf.get("mapreduce.job.name") or _default_name(job)
 
     only_pipes = bool(commands) and not (has_java or job.jar or job.libjars)
@@ -113,7 +115,8 @@ def _set_java_environment(job: JobDefinition, conf: Configuration) -> None:
         if rewritten := _REWRITTEN.search(value):
             raise JobDefinitionError(
                 f"env[{name!r}] holds {rewritten[0]!r}, which YARN would not hand to a Java task "
-                "as it is. Pass the value in `conf`, or in a file."
+                "as it is.",
+                Advice("Pass the value in {conf=}, or in a file."),
             )
         # Tasks in uber mode have the ApplicationMaster's environment.
         for key in ("mapreduce.map.env", "mapreduce.reduce.env", "yarn.app.mapreduce.am.env"):

@@ -2,25 +2,23 @@
 
 import math
 import re
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import JobDefinitionError
+from aioyarnmr.errors import Advice, JobDefinitionError
 from aioyarnmr.hdfs import FileSystem, escape_glob
-from aioyarnmr.hdfs.paths import is_within
 from aioyarnmr.models.files import FileStatus
-from aioyarnmr.models.ids import JobID
 from aioyarnmr.models.setting import refuse_references
+from aioyarnmr.runners.output import OUTPUT
+from aioyarnmr.runners.protocol import Runner
 from aioyarnmr.submission.cache import DistributedCache, Found
+from aioyarnmr.submission.conflicts import Conflicts
 from aioyarnmr.submission.java_classes import writes_files
 from aioyarnmr.submission.job_conf import INPUTS, ConfiguredJob
-from aioyarnmr.submission.output import OUTPUT, check_output
 from aioyarnmr.submission.splits import Split, compute_splits, list_inputs
 
 PYTHON_SPLIT = 64 * 2**20
-# Set by a runner whose tasks start so quickly that each core is worth a map, if it gets this much.
-CORES_KEY = "aioyarnmr.cores"
+# Where tasks start so quickly that each core is worth a map, a core gets at least this much.
 SHARE_OF_A_CORE = 2 * 2**20
 
 _WORKING_DIR = "mapreduce.job.working.dir"
@@ -49,51 +47,58 @@ async def resolve_paths(fs: FileSystem, job: ConfiguredJob) -> None:
     ]
     conf[INPUTS] = ",".join(re.sub(r"[,\\]", r"\\\g<0>", each) for each in job.inputs)
     if output := conf.get(OUTPUT):
-        conf[OUTPUT] = await fs.resolve(output if _ABSOLUTE.match(output) else f"{base}/{output}")
+        named = await fs.resolve(output if _ABSOLUTE.match(output) else f"{base}/{output}")
+        [conf[OUTPUT]] = await fs.real_paths([named])
     elif writes_files(conf):
-        raise JobDefinitionError("The job has no output. Give it output=<a new folder>.")
+        raise JobDefinitionError(
+            "The job has no output.", Advice("Give it a new folder as {output=}.")
+        )
 
 
 async def make_plan(
-    fs: FileSystem,
-    cache: DistributedCache,
-    job: ConfiguredJob,
-    staging_root: str,
-    has_ended: Callable[[JobID], Awaitable[bool]],
+    fs: FileSystem, runner: Runner, cache: DistributedCache, job: ConfiguredJob, staging_root: str
 ) -> Plan:
     """Check the output, find the inputs and the cache files, and cut the splits."""
-    conf, output = job.conf, job.conf.get(OUTPUT)
+    conf, output, conflicts = job.conf, job.conf.get(OUTPUT), Conflicts(fs, runner)
     replaces = None
     if output:
-        overwrite = job.definition.overwrite
-        replaces = await check_output(fs, output, overwrite=overwrite, has_ended=has_ended)
+        replaces = await conflicts.check_output(output, overwrite=job.definition.overwrite)
     found = await cache.find(job.cache, conf)
     if job.is_launcher:
         return Plan([], found, replaces)
-    files = await list_inputs(fs, job.inputs, conf)
+    files = await _find_inputs(fs, conflicts, job)
     if output and replaces is not None:
-        needed = [*job.inputs, *(file.path for file in files), *cache.paths_in_use(found)]
-        _check_replaceable(output, [*needed, staging_root, await fs.resolve(".")])
+        needed = [*job.inputs, *(file.path for file in files), *await cache.paths_in_use(found)]
+        await conflicts.check_replaceable(output, [*needed, staging_root, await fs.resolve(".")])
+        await conflicts.check_below(output)
     if job.is_python:
-        _size_python_splits(conf, files)
+        _size_python_splits(conf, files, await runner.count_cores())
     splits = await compute_splits(fs, files, conf)
     conf["mapreduce.input.fileinputformat.numinputfiles"] = len(files)
     conf["mapreduce.job.maps"] = len(splits)
     return Plan(splits, found, replaces)
 
 
-def _check_replaceable(output: str, needed: list[str]) -> None:
-    if held := next((path for path in needed if is_within(path, output)), None):
-        raise JobDefinitionError(
-            f"The output {output} is not overwritten, because it holds {held}, which the job "
-            "reads or works in. Choose another output."
-        )
+async def _find_inputs(
+    fs: FileSystem, conflicts: Conflicts, job: ConfiguredJob
+) -> list[FileStatus]:
+    hidden: list[FileStatus] = []
+    try:
+        files = await list_inputs(fs, job.inputs, job.conf, hidden)
+    except FileNotFoundError:  # the reason may be a job that has yet to write it
+        if not await conflicts.check_inputs(job.inputs, hidden):
+            raise
+    else:
+        folders_and_globs = set(job.inputs) - {file.path for file in files}
+        if not await conflicts.check_inputs(folders_and_globs, hidden):
+            return files
+    return await list_inputs(fs, job.inputs, job.conf)  # a clean-up may have changed them
 
 
-def _size_python_splits(conf: Configuration, files: list[FileStatus]) -> None:
+def _size_python_splits(conf: Configuration, files: list[FileStatus], cores: int) -> None:
     """Streaming's API cuts even a small file in two, unless it is told how many maps to aim at."""
     largest = conf.get_long_bytes("mapreduce.input.fileinputformat.split.maxsize", PYTHON_SPLIT)
     total = sum(file.length for file in files)
-    busy_cores = min(conf.get_int(CORES_KEY, 1), total // SHARE_OF_A_CORE)
+    busy_cores = min(cores, total // SHARE_OF_A_CORE)
     maps = max(math.ceil(total / (largest or PYTHON_SPLIT)), busy_cores, 1)
     conf.setdefault("mapreduce.job.maps", maps)

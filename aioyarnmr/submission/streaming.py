@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from urllib.parse import quote_plus
 
 from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import LimitError
+from aioyarnmr.errors import Advice, LimitError
 
 _STREAMING = "org.apache.hadoop.streaming"
 _PIPES = {
@@ -69,7 +69,7 @@ def _stream_processor(command: str, env: Mapping[str, str]) -> str:
     escaped = re.sub(rb"['\\\x80-\xff]", lambda byte: b"\\0%03o" % ord(byte[0]), raw).decode()
     if len(escaped) > LONGEST_COMMAND:
         raise LimitError(
-            f"A command and its environment may take {LONGEST_COMMAND:,} bytes. "
-            "Put it in a script, and send that in `files`."
+            f"A command and its environment may take {LONGEST_COMMAND:,} bytes.",
+            Advice("Put it in a script, and send that in {files=}."),
         )
     return quote_plus(f"""bash -c 'eval "$(printf %b "$1")"' task '{escaped}'""")

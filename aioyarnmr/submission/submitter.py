@@ -1,51 +1,59 @@
-"""`JobSubmitter`: starts a job exactly once, or leaves nothing behind."""
+"""`JobSubmitter`: prepares a job and has it started exactly once, or leaves nothing behind."""
 
 import asyncio
-from collections.abc import Collection
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from weakref import WeakValueDictionary
 
 import anyio
 
-from aioyarnmr.concurrency import Rollbacks
+from aioyarnmr.concurrency import Rollbacks, semaphore
 from aioyarnmr.conf import Configuration
-from aioyarnmr.conf.security import AUTHENTICATION
-from aioyarnmr.errors import JobNotFoundError, PathExistsError, SubmissionError
+from aioyarnmr.definition import Driver, JobDefinition
+from aioyarnmr.errors import PathExistsError, SubmissionError
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.models.credentials import Credentials
-from aioyarnmr.models.definition import JobDefinition
-from aioyarnmr.models.jar_definition import JarDefinition
+from aioyarnmr.models.files import FileRange, Split
 from aioyarnmr.models.roles import role_name
-from aioyarnmr.models.status import JobStatus, RunState
+from aioyarnmr.models.status import RunState
+from aioyarnmr.runners.cache_entries import read_cache
+from aioyarnmr.runners.output import OUTPUT, OutputClaim
+from aioyarnmr.runners.protocol import PreparedJob, Runner
+from aioyarnmr.runners.running_job import RunningJob
+from aioyarnmr.runners.staging import (
+    JobRecord,
+    create_folder,
+    records_folder,
+    staging_root,
+    store_folder,
+)
+from aioyarnmr.submission.cache import DistributedCache, expire_uploads
+from aioyarnmr.submission.conflicts import Conflicts
 from aioyarnmr.submission.driver import configure_launcher
-from aioyarnmr.submission.idempotency import KeyTakenError, Ledger, Record
+from aioyarnmr.submission.idempotency import (
+    Fingerprint,
+    KeyTakenError,
+    KeyUse,
+    Ledger,
+    expire_keys,
+    key_folder,
+)
 from aioyarnmr.submission.job_conf import ConfiguredJob, configure
-from aioyarnmr.submission.launcher import Launcher
-from aioyarnmr.submission.output import OUTPUT
-from aioyarnmr.submission.plan import resolve_paths
-from aioyarnmr.submission.staged_job import StagedJob
-from aioyarnmr.submission.stager import Stager
-from aioyarnmr.submission.staging import store_folder
+from aioyarnmr.submission.plan import make_plan, resolve_paths
+from aioyarnmr.submission.tuning import tune
 
 SUBMITS_AT_ONCE = 16
 RACES_FOR_A_KEY = 10
 TOKEN_FILE = "mapreduce.job.credentials.binary"
-# The ApplicationMaster's pages then trust the web proxy, and send all others to it. With the
-# site's own filters they would be open to anyone, or under Kerberos closed to the proxy too.
-BEHIND_THE_PROXY = {
-    "hadoop.http.filter.initializers": (
-        "org.apache.hadoop.yarn.server.webproxy.amfilter.AmFilterInitializer"
-    )
-}
 
+Start = Callable[[PreparedJob], Awaitable[RunningJob]]
 
-@dataclass(frozen=True)
-class Submission:
-    """A job that has been accepted."""
-
-    status: JobStatus
-    conf: Configuration
-    staged: StagedJob
+logger = logging.getLogger(__name__)
 
 
 class JobSubmitter:
@@ -54,67 +62,131 @@ class JobSubmitter:
     def __init__(
         self,
         fs: FileSystem,
-        launcher: Launcher,
+        runner: Runner,
         rollbacks: Rollbacks,
         site: Configuration,
-        withheld: Collection[str] = (),
+        withheld: frozenset[str],
     ) -> None:
         self._fs = fs
-        self._launcher = launcher
+        self._runner = runner
         self._rollbacks = rollbacks
         self._site = site
         self._withheld = withheld
-        self._stager = Stager(fs, launcher, rollbacks, site, withheld)
-        self._turn = asyncio.Semaphore(SUBMITS_AT_ONCE)
+        self._cache = DistributedCache(fs, rollbacks)
+        self._turn = semaphore(SUBMITS_AT_ONCE)
+        self._submitting = 0
+        self._key_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def submit(self, definition: JobDefinition, running_jobs: int) -> Submission:
-        """Submit a job, beside `running_jobs` others of this client."""
-        async with self._turn:
-            if isinstance(definition, JarDefinition):
-                job = await self._configure_launcher(definition)
-            else:
-                job = await configure(definition, self._site)
-            if not self._launcher.is_local:
-                job.conf.update(BEHIND_THE_PROXY)
-            await self._launcher.get_user()  # who decides where relative paths start
-            await resolve_paths(self._fs, job)
-            if definition.idempotency_key:
-                return await self._submit_once(job, definition.idempotency_key, running_jobs)
-            async with (
-                self._stager.stage(job, running_jobs) as staged,
-                self._rollbacks.on_failure(f"kill {staged.job_id}", lambda: self._kill(staged)),
-            ):
-                return await self._launch(staged, job)
+    async def submit(self, definition: JobDefinition, driver: Driver | None = None) -> RunningJob:
+        """Submit a job. With a `driver`, it is a launcher that runs that."""
+        self._submitting += 1
+        try:
+            async with self._turn:
+                job = await self._configure(definition, driver)
+                if key := definition.idempotency_key:
+                    async with self._key_locks.setdefault(key, asyncio.Lock()):
+                        return await self._submit_once(job, key)
+                return await self._prepare_and(self._start, job)
+        finally:
+            self._submitting -= 1
 
-    async def settle(self, staged: StagedJob, *, succeeded: bool) -> None:
-        """Clear up after a job that has ended."""
-        if not succeeded:
-            await self._launcher.wait_until_quiet(staged.job_id)
-        await staged.settle(self._fs, succeeded=succeeded)
+    async def forget_key(self, key: str) -> bool:
+        """Free an idempotency key whose job has ended, and say whether it had been used."""
+        store = store_folder(self._site, await self._runner.get_user())
+        return await Ledger(self._fs, self._runner, key_folder(store, key)).forget()
 
-    async def _configure_launcher(self, driver: JarDefinition) -> ConfiguredJob:
-        site = self._site.copy()
-        if await self._launcher.needs_tokens():
-            site[AUTHENTICATION] = "kerberos"
-        job = await configure_launcher(driver, site, self._withheld)
-        job.definition.credentials = driver.credentials
+    async def expire(self, age: timedelta) -> None:
+        """Drop the cached uploads and the ended keys that are older than `age`."""
+        user, before = await self._runner.get_user(), time.time() - age.total_seconds()
+        store = store_folder(self._site, user)
+        await expire_keys(self._fs, self._runner, store, before)
+        await expire_uploads(self._fs, store, staging_root(self._site, user), before)
+
+    async def _configure(self, definition: JobDefinition, driver: Driver | None) -> ConfiguredJob:
+        if driver:
+            is_secure = await self._runner.is_secure()
+            job = await configure_launcher(
+                definition, driver, self._site, self._withheld, is_secure=is_secure
+            )
+        else:
+            job = await configure(definition, self._site)
+        self._runner.configure(job.conf)
+        await self._runner.get_user()  # who decides where relative paths start
+        await resolve_paths(self._fs, job)
         return job
 
-    async def _launch(self, staged: StagedJob, job: ConfiguredJob) -> Submission:
-        conf, credentials = job.conf, job.definition.credentials
+    async def _prepare_and(
+        self, start: Start, job: ConfiguredJob, ledger: Ledger | None = None
+    ) -> RunningJob:
+        """Check and stage `job`, then `start` it. If any of that fails, its files are removed."""
+        conf, runner, user = job.conf, self._runner, await self._runner.get_user()
+        root = await runner.get_staging_root(conf)
+        plan = await make_plan(self._fs, runner, self._cache, job, root.path)
+        tune(
+            conf,
+            input_bytes=sum(split.length for split in plan.splits),
+            maps=len(plan.splits),
+            only_pipes=job.only_pipes,
+            is_python=job.is_python,
+            running_jobs=runner.count_active_jobs() + self._submitting - 1,
+        )
+        conf["mapreduce.job.user.name"] = user
+        job_id = await runner.new_job_id(conf)
+        record = JobRecord(
+            job_id, f"{root.path}/{job_id}", ledger=ledger.folder if ledger else None
+        )
+        if OUTPUT in conf:
+            claim = OutputClaim(conf[OUTPUT], job_id, plan.replaces)
+            record = replace(record, claim=claim, path=f"{records_folder(conf, user)}/{job_id}")
+        is_staged = False
+
+        async def undo() -> None:
+            # Once a key's record names the job, other processes may be starting it.
+            if not (ledger and await ledger.names(record)):
+                may_have_started = is_staged and not ledger
+                await runner.abandon(
+                    replace(record, ledger=None), may_have_started=may_have_started
+                )
+
+        async with self._rollbacks.on_failure(f"clean up after {job_id}", undo):
+            await create_folder(self._fs, root, record.folder, conf, self._site)
+            cache = await self._cache.stage(
+                plan.cache, conf, record.folder, store_folder(conf, user)
+            )
+            splits = plan.splits
+            if job.is_launcher:  # its one map needs a file to open, and reads nothing of it
+                splits = [Split((FileRange(await self._fs.qualify(record.job_xml), 0, 0),))]
+            prepared = await self._prepared(record, job)
+            prepared = await runner.stage(replace(prepared, splits=splits, cache=cache))
+            record, is_staged = prepared.record, True
+            return await start(prepared)
+
+    async def _prepared(self, record: JobRecord, job: ConfiguredJob) -> PreparedJob:
+        conf, definition, credentials = job.conf, job.definition, job.definition.credentials
         if path := conf.get(TOKEN_FILE, "").strip().removeprefix("file://"):
             credentials = await anyio.to_thread.run_sync(Credentials.from_file, path) | credentials
-        if staged.claim:
-            await staged.claim.take(self._fs)
-        status = await self._launcher.launch(staged.job_id, conf, credentials)
-        return Submission(status, conf, staged)
+        withheld = frozenset(
+            key
+            for key in self._withheld
+            if key not in definition.conf and conf.get_raw(key) == self._site.get_raw(key)
+        )
+        return PreparedJob(
+            record, conf, withheld=withheld, credentials=credentials, lifetime=definition.lifetime
+        )
 
-    async def _kill(self, staged: StagedJob) -> None:
-        with suppress(JobNotFoundError):
-            await self._launcher.kill_job(staged.job_id)
-            await self._launcher.wait_until_quiet(staged.job_id)
+    async def _start(self, job: PreparedJob) -> RunningJob:
+        if claim := job.record.claim:
+            await self._runner.claim_output(claim)
+            # Only now: of two jobs that race for nested outputs, one is then sure to see the other.
+            conflicts = Conflicts(self._fs, self._runner)
+            await conflicts.check_above(
+                claim.path, [job.record.folder, await self._fs.resolve(".")]
+            )
+            if claim.previous is not None:
+                await conflicts.check_replaced(claim)
+        return await self._runner.start(job)
 
-    async def _submit_once(self, job: ConfiguredJob, key: str, running_jobs: int) -> Submission:
+    async def _submit_once(self, job: ConfiguredJob, key: str) -> RunningJob:
         """Attach to the key's job, or become it."""
         fingerprint = {
             "input": sorted(job.inputs),
@@ -122,19 +194,25 @@ class JobSubmitter:
             "mapper": role_name(job.definition.mapper),
             "reducer": role_name(job.definition.reducer),
         }
-        store = store_folder(job.conf, await self._launcher.get_user())
-        ledger = Ledger(self._fs, store, key, fingerprint)
+        store = store_folder(job.conf, await self._runner.get_user())
+        ledger = Ledger(self._fs, self._runner, key_folder(store, key))
+
+        async def publish_and_start(after: KeyUse | None, prepared: PreparedJob) -> RunningJob:
+            await ledger.publish(prepared.record, fingerprint, after)
+            return await self._start_published(prepared)
+
+        def share(after: KeyUse | None, prepared: PreparedJob) -> Awaitable[RunningJob]:
+            # Once its record is out the job is shared, so no cancellation takes it back.
+            return self._rollbacks.finish(publish_and_start(after, prepared))
+
         for _ in range(RACES_FOR_A_KEY):
-            record = await ledger.latest()
-            if record and (attached := await self._attach(ledger, record, job)):
+            use = await ledger.latest()
+            if use and (attached := await self._attach(ledger, use, job, key, fingerprint)):
+                logger.info("The key %r belongs to %s, so no new job is started.", key, attached.id)
                 return attached
-            attempt = replace(job, conf=job.conf.copy())
             try:
-                async with self._stager.stage(attempt, running_jobs, ledger) as staged:
-                    # Once its record is out the job is shared, so no cancellation takes it back.
-                    return await self._rollbacks.finish(
-                        self._publish(ledger, record, staged, attempt)
-                    )
+                attempt = replace(job, conf=job.conf.copy())
+                return await self._prepare_and(partial(share, use), attempt, ledger)
             except KeyTakenError:
                 continue
             except PathExistsError:
@@ -142,36 +220,31 @@ class JobSubmitter:
                 latest = await ledger.latest()
                 if latest is None or latest.outcome is RunState.FAILED:
                     raise
-        raise SubmissionError("Other submits with this idempotency key keep failing. Try again.")
+        raise SubmissionError("Other submits with this idempotency key keep failing.", "Try again.")
 
     async def _attach(
-        self, ledger: Ledger, record: Record, job: ConfiguredJob
-    ) -> Submission | None:
-        """The record's job, started now if need be. `None` if it has failed, and freed the key."""
-        status = await ledger.status_of(record, self._launcher)
+        self, ledger: Ledger, use: KeyUse, job: ConfiguredJob, key: str, fingerprint: Fingerprint
+    ) -> RunningJob | None:
+        """The key's job, started now if need be. `None` if it has failed, and freed the key."""
+        running = await ledger.job_of(use, key)
+        status = running and await running.get_status(math.inf)
         if status and status.is_complete and not status.is_successful:
-            await self._rollbacks.finish(self.settle(record.job, succeeded=False))
             return None
-        ledger.check_same_job(record)
-        if status:
-            return Submission(status, job.conf, record.job)
+        use.check_same_job(key, fingerprint)
+        if running:
+            running.conf = running.conf or job.conf
+            return running
         conf = self._site.copy()
-        job_xml = await self._fs.read_bytes(record.job.job_xml)
-        conf.update(Configuration.from_xml(job_xml))
+        conf.update(Configuration.from_xml(await self._fs.read_bytes(use.job.job_xml)))
+        prepared = await self._prepared(use.job, replace(job, conf=conf))
         return await self._rollbacks.finish(
-            self._launch_recorded(record.job, replace(job, conf=conf))
+            self._start_published(replace(prepared, cache=read_cache(conf)))
         )
 
-    async def _publish(
-        self, ledger: Ledger, after: Record | None, staged: StagedJob, job: ConfiguredJob
-    ) -> Submission:
-        await ledger.publish(staged, after)
-        return await self._launch_recorded(staged, job)
-
-    async def _launch_recorded(self, staged: StagedJob, job: ConfiguredJob) -> Submission:
+    async def _start_published(self, job: PreparedJob) -> RunningJob:
         try:
-            return await self._launch(staged, job)
+            return await self._start(job)
         except (SubmissionError, PathExistsError):
             # Every process would be refused alike. After any other failure, the next carries on.
-            await staged.settle(self._fs, succeeded=False)
+            await self._runner.abandon(job.record, may_have_started=False)
             raise

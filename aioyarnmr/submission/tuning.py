@@ -2,6 +2,10 @@
 
 from aioyarnmr.conf import Configuration
 
+AM = "yarn.app.mapreduce.am"
+# Hadoop 3.3 and 3.4 need the second on Java 17; Java 8 refuses it without the first.
+ADD_OPENS = "-XX:+IgnoreUnrecognizedVMOptions --add-opens=java.base/java.lang=ALL-UNNAMED"
+
 SMALL_INPUT = 16 * 2**20
 # Python sends its pairs in batches, so up to this size its JVMs spend most of their time starting.
 MODEST_PYTHON_INPUT = 128 * 2**20

@@ -39,7 +39,7 @@ _JVM_OPTIONS = (
 async def in_thread(work: Callable[[], T]) -> T:
     """Run blocking work to its end even if cancelled, so that clean-up cannot overtake it."""
     task = concurrency.spawn(run_sync(work))
-    await concurrency.outlast([task])
+    await concurrency.wait_through_cancel([task])
     return task.result()
 
 

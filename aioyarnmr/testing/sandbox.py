@@ -13,22 +13,22 @@ import anyio
 from anyio.to_thread import run_sync
 from pydantic import ValidationError
 
-from aioyarnmr.client.cluster import Cluster
-from aioyarnmr.concurrency import outlast, spawn
+from aioyarnmr.cluster import Cluster
+from aioyarnmr.concurrency import spawn, stop
 from aioyarnmr.errors import ConfigurationError, SandboxError
+from aioyarnmr.http.auth import Kerberos
 
 from . import distribution, files, processes
-from .daemons import Daemons
+from .daemons import Daemons, daemon_names
 from .distribution import DEFAULT_VERSION, JAVA_RELEASES, fetch_hadoop, find_jar, find_java
-from .layout import Layout
-from .plan import OTHER_USER, PROXY_USER, SUPERUSER, Options, Plan, claim_ports
+from .plan import OTHER_USER, PROXY_USER, SUPERUSER, Options, Plan, claim_ports, principal
 from .settings import site_files
 from .warden import Warden
 
 _PLAN_FILE = "sandbox.json"
 
 
-class Sandbox(Layout):
+class Sandbox:
     """A real one-node Hadoop in a temporary folder: HDFS, YARN and the history server.
 
     Use it with `async with`, or call `start` and `aclose`, from any tasks. Its processes and its
@@ -76,8 +76,8 @@ class Sandbox(Layout):
     ) -> None:
         if version not in JAVA_RELEASES:
             raise ConfigurationError(
-                f"The sandbox can fetch Hadoop {', '.join(JAVA_RELEASES)}, not {version!r}. "
-                "To run another, unpack it and pass hadoop_home."
+                f"The sandbox can fetch Hadoop {', '.join(JAVA_RELEASES)}, not {version!r}.",
+                "To run another, unpack it and pass hadoop_home.",
             )
         try:
             self._options = Options(
@@ -97,7 +97,7 @@ class Sandbox(Layout):
             first = error.errors()[0]
             raise ConfigurationError(f"Sandbox's {first['loc'][0]}: {first['msg']}.") from None
         self._hadoop_home = hadoop_home
-        self._running = None
+        self._running: Plan | None = None
         self._warden: Warden | None = None
         self._starting = False
         self._clusters: dict[asyncio.AbstractEventLoop, tuple[Cluster, asyncio.Task[None]]] = {}
@@ -141,8 +141,7 @@ class Sandbox(Layout):
         try:
             if held := self._clusters.get(asyncio.get_running_loop()):
                 _, closer = held
-                closer.cancel()
-                await outlast([closer])
+                await stop(closer)
         finally:
             warden, self._warden, self._running = self._warden, None, None
             if warden:
@@ -235,6 +234,126 @@ class Sandbox(Layout):
         Those that an earlier call killed are first started again, so it can be repeated.
         """
         await Daemons(self._plan_with("ha")).fail_over()
+
+    def kerberos(self, user: str | None = None) -> Kerberos:
+        """Return the `auth` with which a `Cluster` logs in as an account, by default as `user`."""
+        return Kerberos(self.principal(user), keytab=self.keytab, config=self.krb5_conf)
+
+    def principal(self, user: str | None = None) -> str:
+        """Return the Kerberos principal of an account, by default of `user`."""
+        plan = self._plan_with("kerberos")
+        return principal(user or plan.user)
+
+    @property
+    def user(self) -> str:
+        """The ordinary account that `cluster` and `run` act as."""
+        return self._options.user
+
+    @property
+    def version(self) -> str:
+        """The version of the Hadoop that is running."""
+        return self._plan.version
+
+    @property
+    def daemons(self) -> list[str]:
+        """The names that `stop_daemon` and `start_daemon` take."""
+        return daemon_names(self._plan)
+
+    @property
+    def url(self) -> str:
+        """The web address of the ResourceManager; under HA, of the one that starts active."""
+        return self.urls[0]
+
+    @property
+    def urls(self) -> list[str]:
+        """The web address of each ResourceManager."""
+        return [self._plan.url(name) for name in self._plan.replicas("resourcemanager")]
+
+    @property
+    def webhdfs_url(self) -> str:
+        """The web address of the NameNode; under HA, of the one that starts active."""
+        return self.webhdfs_urls[0]
+
+    @property
+    def webhdfs_urls(self) -> list[str]:
+        """The web address of each NameNode."""
+        return [self._plan.url(name) for name in self._plan.replicas("namenode")]
+
+    @property
+    def history_url(self) -> str:
+        """The web address of the history server."""
+        return self._plan.url("history")
+
+    @property
+    def httpfs_url(self) -> str:
+        """The web address of the HttpFS gateway."""
+        return self._plan_with("httpfs").url("httpfs")
+
+    @property
+    def web_proxy_url(self) -> str:
+        """The web address of the separate web proxy."""
+        return self._plan_with("web_proxy").url("proxy")
+
+    @property
+    def folder(self) -> Path:
+        """The temporary folder. The daemons' logs are in its `logs`."""
+        return self._plan.folder
+
+    @property
+    def conf_dir(self) -> Path:
+        """The daemons' site files, fit to be a `HADOOP_CONF_DIR`."""
+        return self._plan.conf_dir
+
+    @property
+    def bin_dir(self) -> Path:
+        """The folder of the `hadoop` and `mapred` commands."""
+        return self.folder / "bin"
+
+    @property
+    def hadoop_home(self) -> Path:
+        """The Hadoop installation, with its jars under `share/hadoop`."""
+        return self._plan.hadoop_home
+
+    @property
+    def classpath(self) -> str:
+        """The classpath of a Java client, to compile or run against."""
+        return files.classpath(self._plan, "client")
+
+    @property
+    def examples_jar(self) -> Path:
+        """Hadoop's jar of example jobs."""
+        return self._plan.examples_jar
+
+    @property
+    def streaming_jar(self) -> Path:
+        """Hadoop Streaming's jar."""
+        return self._plan.streaming_jar
+
+    @property
+    def krb5_conf(self) -> Path:
+        """The Kerberos settings for clients, to be named in `KRB5_CONFIG`."""
+        return self._plan_with("kerberos").folder / "krb5.conf"
+
+    @property
+    def keytab(self) -> Path:
+        """The keys of every account."""
+        return self._plan_with("kerberos").keytab
+
+    @property
+    def ca_file(self) -> Path:
+        """The certificate that clients must trust, in PEM."""
+        return self._plan_with("tls").ca_file
+
+    @property
+    def _plan(self) -> Plan:
+        if not self._running:
+            raise SandboxError("The sandbox is not running: use `async with`, or await start().")
+        return self._running
+
+    def _plan_with(self, option: str) -> Plan:
+        if not getattr(self._options, option):
+            raise SandboxError(f"This needs Sandbox({option}=True).")
+        return self._plan
 
     def _daemons_with(self, name: str) -> Daemons:
         if name not in self.daemons:

@@ -10,7 +10,15 @@ from typing import Any
 import anyio
 
 from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import JobNotFoundError, RemoteError, TaskNotFoundError
+from aioyarnmr.errors import (
+    Advice,
+    JobNotFoundError,
+    RemoteError,
+    TaskNotFoundError,
+    UnreachableError,
+)
+from aioyarnmr.http.replies import read_json
+from aioyarnmr.http.service import Service
 from aioyarnmr.models.counters import Counters
 from aioyarnmr.models.ids import JobID, TaskAttemptID, TaskID
 from aioyarnmr.models.reply import as_list, as_moment, as_text
@@ -180,3 +188,50 @@ def _counters(groups: list[Any], value: str) -> Counters:
             for group in groups
         }
     )
+
+
+class ApplicationMaster(JobApi):
+    """A running job, through the web proxy. No request is repeated: the job may have ended."""
+
+    def __init__(self, proxy: Service, job_id: JobID) -> None:
+        super().__init__(job_id)
+        self._proxy = proxy
+
+    async def kill_attempt(self, attempt_id: TaskAttemptID) -> None:
+        """Kill one attempt."""
+        with self._reading(attempt_id):
+            part = f"/tasks/{attempt_id.task_id}/attempts/{attempt_id}/state"
+            await self._send("PUT", part, {"state": "KILLED"})
+
+    async def _get(self, part: str) -> dict[str, Any]:
+        return await self._send("GET", part)
+
+    async def _send(self, method: str, part: str, body: object = None) -> dict[str, Any]:
+        app, connections = self.job_id.application_id, self._proxy.session.connections
+        async with connections.proxy_slots:
+            reply = await self._proxy.request(
+                method,
+                f"/proxy/{app}/ws/v1/mapreduce/jobs/{self.job_id}{part}",
+                # Without this, a secure proxy shows all but the owner a page meant for browsers.
+                headers={"Cookie": f"checked_{app}=true"},
+                json=body,
+                retry=False,
+            )
+        if not reply.is_success:
+            raise UnreachableError(f"The ApplicationMaster of {self.job_id} is not running.")
+        return await read_json(reply)
+
+
+class HistoryServer(JobApi):
+    """A job that has ended."""
+
+    def __init__(self, history: Service, job_id: JobID, *, retry: bool) -> None:
+        super().__init__(job_id)
+        self._history = history
+        self._retry = retry
+
+    async def _get(self, part: str) -> dict[str, Any]:
+        if not await self._history.urls():
+            raise JobNotFoundError("no history server is known", Advice("Pass {history=}."))
+        path = f"/ws/v1/history/mapreduce/jobs/{self.job_id}{part}"
+        return await self._history.get_json(path, retry=self._retry)

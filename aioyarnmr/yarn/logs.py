@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import httpx
 
+from aioyarnmr.concurrency import NoAnswerError, backoff, first_answer, within
 from aioyarnmr.errors import (
     AuthenticationError,
     LogNotFoundError,
@@ -20,8 +21,7 @@ from aioyarnmr.http.connections import unreachable_on_error
 from aioyarnmr.http.service import Service
 from aioyarnmr.models.reply import as_list, as_text
 from aioyarnmr.models.tasks import LogFile
-from aioyarnmr.yarn.cluster_api import segment
-from aioyarnmr.yarn.patience import pauses, within
+from aioyarnmr.yarn.resource_manager import segment
 
 T = TypeVar("T")
 
@@ -122,15 +122,21 @@ class ContainerLogs:
         failures: dict[Service, Exception] = {}
         # A node behind a firewall must not hold up logs that the history server has.
         limit: float | None = FIRST_TRY_SECONDS
+
+        async def ask_in_time(server: Service) -> T:
+            return await within(limit, server.name, ask(server, self._servers[server]))
+
         async with aclosing(self._rounds(failures)) as rounds:
             async for servers in rounds:
-                for server in servers:
-                    try:
-                        if await server.urls():
-                            answer = ask(server, self._servers[server])
-                            return await within(limit, server.name, answer)
-                    except (RequestError, LogNotFoundError) as error:
-                        failures[server] = error
+                known = [server for server in servers if await server.urls()]
+                try:
+                    return await first_answer(
+                        ask_in_time,
+                        known,
+                        lambda error: isinstance(error, RequestError | LogNotFoundError),
+                    )
+                except NoAnswerError as unanswered:
+                    failures.update(zip(known, unanswered.failures, strict=True))
                 limit = None
         reasons = " ".join(f"{at.name}: {str(why).rstrip('.')}." for at, why in failures.items())
         if failures and not any(map(_says_missing, failures.values())):
@@ -142,7 +148,7 @@ class ContainerLogs:
 
     async def _rounds(self, failures: dict[Service, Exception]) -> AsyncGenerator[list[Service]]:
         """The servers to ask in each round, for as long as the log may yet turn up."""
-        for pause in pauses(MOVE_SECONDS):
+        for pause in backoff(MOVE_SECONDS):
             yield [self._node, self._history]
             await asyncio.sleep(max(pause, 0.1))
         of_node, of_history = failures.get(self._node), failures.get(self._history)
@@ -151,7 +157,7 @@ class ContainerLogs:
         ):
             return
         # The node is out of reach, and hands its logs over some seconds after the job's end.
-        for _ in pauses(AGGREGATION_SECONDS):
+        for _ in backoff(AGGREGATION_SECONDS):
             are_moving = self._are_moving and await self._are_moving()
             yield [self._history]
             if not are_moving:

@@ -1,4 +1,4 @@
-"""One task that notices the end of any number of applications."""
+"""Listings that serve any number of applications: which have ended, and which still wait."""
 
 import asyncio
 import logging
@@ -6,18 +6,22 @@ import time
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from aioyarnmr.concurrency import Pace, outlast, spawn
-from aioyarnmr.errors import ClusterClosedError, JobNotFoundError, UnreachableError
+from aioyarnmr.concurrency import Shared, Throttle, spawn, stop
+from aioyarnmr.errors import ClusterClosedError, JobNotFoundError, RemoteError, UnreachableError
 from aioyarnmr.http.session import Params
-from aioyarnmr.models.applications import LIVE, Application
+from aioyarnmr.models.applications import LIVE, Application, ApplicationState
+from aioyarnmr.models.status import RunState
+from aioyarnmr.runners.running_job import RunningJob
 from aioyarnmr.yarn.resource_manager import Listing, ResourceMgrDelegate, milliseconds
 
 POLL_SECONDS = 0.22
 CENSUS_SECONDS = 60.0
 OUTAGE_SECONDS = 900.0
 LONGEST_PAUSE = 5.0
+LISTING_SECONDS = 0.5
+LISTED_PER_SECOND = 200
 # The RM shows an ending only once it has stored it, some time after the time that it gives.
-# That lag has no bound, so the census is what makes a miss impossible.
+# That lag has no bound, so a periodic census of the live applications catches any that are missed.
 OVERLAP = timedelta(seconds=5)
 
 logger = logging.getLogger(__name__)
@@ -34,13 +38,15 @@ class _Awaited:
 class Poller:
     """Asks the ResourceManager which applications have ended since it last asked.
 
-    It starts with the first waiter and stops after the last. `pace` spaces its requests, and is
+    It starts with the first waiter and stops after the last. `throttle` spaces its requests, and is
     shared by all the identities of a `Cluster`. `interval` spaces them further.
     """
 
-    def __init__(self, resource_manager: ResourceMgrDelegate, pace: Pace, interval: float) -> None:
+    def __init__(
+        self, resource_manager: ResourceMgrDelegate, throttle: Throttle, interval: float
+    ) -> None:
         self._resource_manager = resource_manager
-        self._pace = pace
+        self._throttle = throttle
         self._interval = interval
         self._awaited: dict[str, _Awaited] = {}
         self._missing: set[str] = set()
@@ -74,8 +80,7 @@ class Poller:
     async def _stop(self) -> None:
         task, self._task = self._task, None
         if task:
-            task.cancel()
-            await outlast([task])
+            await stop(task)
 
     async def _run(self) -> None:
         self._census_due = time.monotonic() + CENSUS_SECONDS
@@ -85,7 +90,8 @@ class Poller:
                 try:
                     await self._poll()
                     answered_at, pause = time.monotonic(), POLL_SECONDS
-                except UnreachableError as error:
+                except (UnreachableError, RemoteError) as error:
+                    # Listing fails now and then on a healthy cluster (YARN-7007).
                     if time.monotonic() - answered_at > OUTAGE_SECONDS:
                         raise
                     logger.info("Still waiting: %s", error)
@@ -99,13 +105,13 @@ class Poller:
         if time.monotonic() >= self._census_due:
             await self._take_census()
         await self._collect_endings()
-        self._pace.hold(self._interval)
+        self._throttle.hold(self._interval)
         self._missing &= self._awaited.keys()
         if self._missing:
             await self._ask_singly(self._missing.pop())
 
     async def _collect_endings(self) -> None:
-        await self._pace.turn()
+        await self._throttle.turn()
         if not (asked := list(self._awaited.values())):
             return
         since = min(awaited.live_at for awaited in asked) - OVERLAP
@@ -120,19 +126,19 @@ class Poller:
             self._census_due = min(self._census_due, time.monotonic() + LONGEST_PAUSE)
 
     async def _take_census(self) -> None:
-        await self._pace.turn()
+        await self._throttle.turn()
         asked = dict(self._awaited)
         listing = await self._list({"states": ",".join(LIVE)})
         self._census_due = time.monotonic() + CENSUS_SECONDS
         for application_id in asked.keys() - listing.reports.keys() - self._missing:
             self._missing.add(application_id)
-            # One wider question then finds most of them.
+            # The next listing then reaches back to their start, and finds most of them.
             asked[application_id].live_at = asked[application_id].started_at
 
     async def _ask_singly(self, application_id: str) -> None:
         try:
             # Confirming a 404 takes two more requests.
-            await self._pace.turn(3)
+            await self._throttle.turn(3)
             app = await self._resource_manager.get_application(application_id)
         except JobNotFoundError:
             self._wake(application_id, None)
@@ -147,8 +153,8 @@ class Poller:
         listing = await self._resource_manager.list_reports(
             {**filters, "applicationTypes": "MAPREDUCE", "user": user}, retry=False
         )
-        # An RM that is slow to answer is left alone for as long again.
-        self._pace.hold(min(time.monotonic() - started, LONGEST_PAUSE))
+        # Pause for as long as the reply took, to ease the load on a slow ResourceManager.
+        self._throttle.hold(min(time.monotonic() - started, LONGEST_PAUSE))
         return listing
 
     def _wake(self, application_id: str, app: Application | None) -> None:
@@ -163,3 +169,30 @@ class Poller:
             for waiter in awaited.waiters:
                 if not waiter.done():
                     waiter.set_exception(error)
+
+
+class WaitingJobs:
+    """Refreshes all the watched jobs that have yet to start with one request."""
+
+    def __init__(self, resource_manager: ResourceMgrDelegate, throttle: Throttle) -> None:
+        self.watched: list[RunningJob] = []
+        self.get_reports = Shared(self._list)
+        self._resource_manager = resource_manager
+        self._throttle = throttle
+        self._own_throttle = Throttle(LISTING_SECONDS)
+
+    async def _list(self) -> dict[str, Application]:
+        await self._own_throttle.turn()
+        await self._throttle.turn()
+        waiting = [job.status for job in self.watched if job.status.state is RunState.PREP]
+        if not waiting:
+            return {}
+        users = {status.user for status in waiting}
+        listed = await self._resource_manager.get_applications(
+            types=["MAPREDUCE"],
+            states=[state for state in LIVE if state is not ApplicationState.RUNNING],
+            user=users.pop() if len(users) == 1 else None,
+            started_after=min(filter(None, (each.start_time for each in waiting)), default=None),
+        )
+        self._own_throttle.hold(len(listed) / LISTED_PER_SECOND)
+        return {app.id: app for app in listed}

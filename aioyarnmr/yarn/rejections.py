@@ -2,6 +2,7 @@
 
 import re
 
+from aioyarnmr.errors import Advice
 from aioyarnmr.models.credentials import short_name
 
 _TOKEN_ADVICE = {
@@ -33,16 +34,16 @@ UNRENEWED = re.compile(
 )
 WRONG_QUEUE = re.compile(r"unknown queue|non-leaf queue|not a leaf queue|is STOPPED", re.IGNORECASE)
 _ADVICE = {
-    WRONG_QUEUE.pattern: "Set queue= to a running queue that has none below it.",
+    WRONG_QUEUE.pattern: "Set {queue=} to a running queue that has none below it.",
     r"(?:cannot|does not have permission to) submit": (
-        "Set queue= to one that cluster.get_queue_acls_for_current_user() allows."
+        "Set {queue=} to one that {cluster.get_queue_acls_for_current_user()} allows."
     ),
     r"already has \d+ applications|Maximum system application limit": (
-        "The queue is full. Submit fewer jobs at once, as run_jobs does, or set another queue=."
+        "The queue is full. Submit fewer jobs at once, or set another {queue=}."
     ),
     r"Invalid (?:label )?resource request|is more than the supported max container": (
-        "Lower map_memory_mb=, reduce_memory_mb= or am_memory_mb=, or correct "
-        "node_label_expression=."
+        "Lower {map_memory_mb=}, {reduce_memory_mb=} or {am_memory_mb=}, or correct "
+        "{node_label_expression=}."
     ),
     r"default static user cannot": (
         "The ResourceManager's web server does not ask who is calling. Its "
@@ -82,4 +83,5 @@ def rejection_advice(diagnostics: str) -> str:
 
 
 def _first(advice: dict[str, str], text: str) -> str:
-    return next((step for sign, step in advice.items() if re.search(sign, text, re.IGNORECASE)), "")
+    fitting = (step for sign, step in advice.items() if re.search(sign, text, re.IGNORECASE))
+    return Advice(next(fitting, ""))

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from aioyarnmr.cli.syntax import parse
+from aioyarnmr.cli import parse
 
 JOB = "streaming -input a -output b"
 
@@ -72,10 +72,10 @@ def test_all_that_follows_a_jar_is_the_drivers():
 def test_streamings_own_jar_needs_no_driver_unless_it_is_given_an_input_format(tmp_path):
     jar = tmp_path / "hadoop-streaming-3.4.2.jar"
     line = f"jar {jar} -input a -output b"
-    assert read(f"{line} -inputformat x.Y").handler == "streaming:streaming"
+    assert read(f"{line} -inputformat x.Y").handler.__name__ == "streaming"
     jar.touch()
-    assert read(line).handler == "streaming:streaming"
-    assert read(f"{line} -inputformat x.Y").handler == "jar:jar"
+    assert read(line).handler.__name__ == "streaming"
+    assert read(f"{line} -inputformat x.Y").handler.__name__ == "jar"
 
 
 @pytest.mark.parametrize("line", ["--help", "streaming -info", "fs -ls --help", "job -help"])
@@ -84,7 +84,7 @@ async def test_help_imports_none_of_the_library(offline, line):
     assert done.out.startswith("usage: aioyarnmr")
     imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
     assert "argparse" in imported
-    assert not imported & {"asyncio", "httpx", "pydantic", "rich"}
+    assert not imported & {"aioyarnmr._public", "httpx", "pydantic", "rich"}
 
 
 async def test_with_no_cluster_it_says_how_to_name_one(offline):

@@ -16,7 +16,7 @@ from aioyarnmr import (
     RunState,
     UnsupportedError,
 )
-from aioyarnmr.client import jar_job
+from aioyarnmr.yarn import job as yarn_job
 from tests.support.jobs import COUNTS, until
 
 DRIVER = """
@@ -138,7 +138,7 @@ async def test_killing_the_launcher_kills_its_children(sandbox, workspace):
 
 
 async def test_a_queue_with_no_room_for_a_child_is_named(sandbox, workspace, monkeypatch):
-    monkeypatch.setattr(jar_job, "ROOM_CHECK_SECONDS", 0.3)
+    monkeypatch.setattr(yarn_job, "ROOM_CHECK_SECONDS", 0.3)
     with pytest.raises(JobKilledError, match="narrow has no room") as error:
         await word_count(sandbox, workspace, queue="narrow").run()
     assert error.value.diagnosis.cause is Cause.REJECTED

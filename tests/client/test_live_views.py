@@ -14,8 +14,8 @@ from lxml import html
 from rich.console import Console
 
 from aioyarnmr import Cause, Counters, Diagnosis, JobID, JobStatus, RunState
-from aioyarnmr.client.display.bars import draw
-from aioyarnmr.client.display.panels import BatchPanel, JobPanel
+from aioyarnmr.display.bars import draw
+from aioyarnmr.display.panels import BatchPanel, JobPanel
 from aioyarnmr.models.tasks import LogText
 
 NAME = "[bold]<script>x</script>\x1b]0;t\x07"

@@ -25,7 +25,7 @@ from aioyarnmr import (
     UnreachableError,
 )
 from aioyarnmr.concurrency import gather
-from aioyarnmr.runners import history_events
+from aioyarnmr.yarn import history_file
 from tests.support.jobs import Workspace, until
 from tests.support.tampering import Tampering, forget_applications
 
@@ -329,7 +329,7 @@ async def everything(job):
 async def test_the_history_file_tells_what_the_history_server_does(
     lives, sandbox, dead_url, state, monkeypatch
 ):
-    monkeypatch.setattr(history_events, "CHUNK_BYTES", 37)
+    monkeypatch.setattr(history_file, "CHUNK_BYTES", 37)
     job_id = lives[state].job.id
     async with (
         Tampering(forget_applications) as transport,

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from aioyarnmr import Cluster, Command, ConfigurationError, Job, JobFailedError, run_jobs
-from aioyarnmr.client.display import batch_monitor, job_monitor
+from aioyarnmr.display import batch_monitor, job_monitor
 from tests.support.jobs import cancel, until
 from tests.support.tampering import Tampering
 
@@ -97,7 +97,7 @@ async def test_the_cause_is_told_once_and_as_text(job, capsys):
     job.mapper = Command(r"printf '\033]0;title\007last words\n' >&2; exit 3")
     assert not await job.wait_for_completion(verbose=True)
     err = capsys.readouterr().err
-    assert f"Job {job.id} failed with state FAILED due to: Task failed" in err
+    assert f"Job {job.id} failed with state FAILED due to: task_" in err
     assert err.endswith(f"{await job.diagnose()}\n")
     assert ("last words" in err, "\x1b" in err) == (True, False)
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from aioyarnmr import Cluster, ClusterClosedError, Command, Job, JobStateError, RunState
-from aioyarnmr.client.cluster import WATCH_SECONDS
+from aioyarnmr.cluster import WATCH_SECONDS
 from aioyarnmr.concurrency import gather, map_bounded, spawn
 from tests.support.jobs import cancel, until
 from tests.support.tampering import Tampering
@@ -60,7 +60,7 @@ async def test_leaving_the_loop_leaves_the_job_and_no_task(gated):
             if status.map_progress == 1:
                 break
     assert not await gated.is_complete()
-    assert [task for task in asyncio.all_tasks() if "Watching" in repr(task.get_coro())] == []
+    assert [task for task in asyncio.all_tasks() if "RunningJob" in repr(task.get_coro())] == []
 
 
 async def test_closing_the_cluster_wakes_a_watcher(sandbox, workspace):

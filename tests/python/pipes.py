@@ -7,8 +7,9 @@ import subprocess
 from dataclasses import dataclass
 from operator import itemgetter
 
-from aioyarnmr.models.python_settings import PythonSettings
-from aioyarnmr.python import decode_lines, pack
+from aioyarnmr.definition import JobDefinition
+from aioyarnmr.python import pack
+from aioyarnmr.results import decode_lines
 
 ATTEMPT = "attempt_1_0001_m_000000_0"
 INPUT_FILE = "hdfs://nn/data/a b.txt"
@@ -52,7 +53,7 @@ class Pipes:
         }
 
     def pack(self, mapper=None, combiner=None, reducer=None, *, reduces=1, **settings):
-        settings = PythonSettings(**settings)
+        settings = JobDefinition(**settings)
         packed = pack(mapper, combiner, reducer, settings, num_reduce_tasks=reduces)
         for name, content in packed.files.items():
             (self.folder / name).write_bytes(content)

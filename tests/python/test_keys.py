@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from aioyarnmr.python.runtime.failures import UnfitError
+from aioyarnmr.python.runtime.failures import BadPairError
 from aioyarnmr.python.runtime.keys import encode_key
 from aioyarnmr.python.runtime.pairs import format_pair, parse_pair
 from aioyarnmr.python.runtime.records import read_groups
@@ -81,5 +81,5 @@ def test_a_named_tuple_is_a_tuple():
     ],
 )
 def test_other_keys_are_refused_by_name(key, named):
-    with pytest.raises(UnfitError, match=named):
+    with pytest.raises(BadPairError, match=named):
         encode_key(key)

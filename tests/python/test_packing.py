@@ -105,7 +105,7 @@ def test_bytecode_under_another_version_names_both_and_the_fix(run, other_python
     report = caught.value.report
     assert report["kind"] == "interpreter"
     for part in (f"Python 3.{minor}.", sys.executable, "<lambda>", "python_archive="):
-        assert part in report["message"]
+        assert part in " ".join([report["message"], *report["advice"]])
 
 
 def test_a_missing_import_names_both_sides_and_the_fix(run):
@@ -119,7 +119,7 @@ def test_a_missing_import_names_both_sides_and_the_fix(run):
     report = caught.value.report
     assert report["kind"] == "import"
     for part in ("'not_on_any_node'", "The task ran under Python", "came from Python", "modules="):
-        assert part in report["message"]
+        assert part in " ".join([report["message"], *report["advice"]])
 
 
 def test_another_node_uses_the_matching_python_on_its_path(run, other_pythons):

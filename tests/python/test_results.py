@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aioyarnmr.errors import OutputFormatError
-from aioyarnmr.python import decode_lines
-from aioyarnmr.python.runtime.failures import UnfitError
+from aioyarnmr.python.runtime.failures import BadPairError
 from aioyarnmr.python.runtime.pairs import format_pair
+from aioyarnmr.results import decode_lines
 
 names = st.text().filter(lambda name: not name.startswith("!"))
 plain_json = st.recursive(
@@ -81,7 +81,7 @@ class Zone(tzinfo):
     ids=["deque", "complex", "defaultdict", "zone"],
 )
 def test_any_other_type_is_refused_by_name(value, named):
-    with pytest.raises(UnfitError, match=named):
+    with pytest.raises(BadPairError, match=named):
         format_pair("k", value)
 
 

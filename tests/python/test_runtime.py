@@ -13,7 +13,7 @@ from datetime import date
 import pytest
 
 from aioyarnmr.python import Task
-from aioyarnmr.python.runtime import reporter
+from aioyarnmr.python.runtime import task as reporter
 from tests.python.pipes import ATTEMPT, INPUT_FILE, TaskFailedError, records_of
 
 
@@ -325,6 +325,7 @@ def test_an_exception_is_reported_with_the_users_source_lines(run):
     ]
     del report["traceback"]
     assert report == {
+        "advice": [],
         "kind": "exception",
         "message": "ZeroDivisionError: division by zero",
         "input_file": INPUT_FILE,

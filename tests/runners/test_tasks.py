@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from aioyarnmr import JobID, JobStatus, RunState, TaskAttempt, TaskID, TaskReport, TaskState
-from aioyarnmr.models.queries import JobDetails
-from aioyarnmr.runners.recent import Recent
+from aioyarnmr.models.status import JobDetails
+from aioyarnmr.recent import Recent
 from aioyarnmr.runners.tasks import CompletionEvents
 
 RUNNING = JobStatus(id=JobID("job_1_0001"), state=RunState.RUNNING)
@@ -28,11 +28,11 @@ class Tasks:
             finish_time=datetime.fromtimestamp(second, UTC) if second else None,
         )
 
-    async def get_details(self, job_id):
+    async def get_details(self):
         attempts = [each for task in self.attempts.values() for each in task.values()]
         return JobDetails(ended_attempts=sum(each.state.is_final for each in attempts))
 
-    async def get_tasks(self, job_id):
+    async def get_tasks(self):
         self.calls["tasks"] += 1
         best = {
             task_id: max(attempts.values(), key=lambda each: (each.state == "SUCCEEDED", each.id))

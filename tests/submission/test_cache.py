@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from aioyarnmr.submission.cache_entries import read_cache
+from aioyarnmr.runners.cache_entries import read_cache
 
 
 async def test_staging_is_private_and_replicated(workspace, tmp_path):

@@ -3,9 +3,11 @@
 import pytest
 
 from aioyarnmr import Command, Configuration, ConfigurationError, JavaClass, Job, JobID
+from aioyarnmr.runners.protocol import PreparedJob
+from aioyarnmr.runners.staging import JobRecord
 from aioyarnmr.submission.job_conf import configure
-from aioyarnmr.submission.launch_context import launch_context
 from aioyarnmr.submission.tuning import SMALL_INPUT, tune
+from aioyarnmr.yarn.launch_context import launch_context
 
 UBER = "mapreduce.job.ubertask.enable"
 HEARTBEAT = "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms"
@@ -19,7 +21,9 @@ async def conf_of(site=None, **settings):
 
 
 async def context_of(site=None, **settings):
-    return launch_context(JobID("job_1_1"), await conf_of(site, **settings), {})
+    return launch_context(
+        PreparedJob(JobRecord(JobID("job_1_1"), ""), await conf_of(site, **settings)), {}
+    )
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from aioyarnmr import Command, JobDefinitionError, JobFailedError, JobID, SubmissionError
-from aioyarnmr.submission.output import OutputClaim
+from aioyarnmr.runners.output import OutputClaim
 from tests.support.jobs import TEXT, Workspace, until
 
 

@@ -1,6 +1,6 @@
 """The queues of schedulers that the sandbox does not run."""
 
-from aioyarnmr.yarn.queues import root_queue
+from aioyarnmr.models.cluster import root_queue
 
 
 def fair_queue(name, share, **more):

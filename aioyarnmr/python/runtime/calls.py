@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, Callable
 
-from .failures import TaskError, UnfitError, excerpt, type_name
+from .failures import BadPairError, TaskError, excerpt, type_name
 from .spec import Role
 from .task import Task
 
@@ -37,8 +37,8 @@ def as_pair(item: object) -> tuple[Any, Any]:
     """The slow path for all but a tuple of two: a string of two letters would unpack too."""
     if isinstance(item, (tuple, list)) and len(item) == 2:
         return item[0], item[1]
-    raise UnfitError(f"{excerpt(item)}, which is not a (key, value) pair")
+    raise BadPairError(f"{excerpt(item)}, which is not a (key, value) pair")
 
 
-def blame(label: str, error: UnfitError) -> TaskError:
+def blame(label: str, error: BadPairError) -> TaskError:
     return TaskError(f"{label} yielded {error}.")

@@ -6,7 +6,7 @@ import json
 import platform
 import sys
 
-from .environment import attempt_id, input_file
+from .spec import attempt_id, input_file
 
 FAILURE_PREFIX = "aioyarnmr:failure:"
 # Success is not 0, which a stray exit() in C code would give with half the output written.
@@ -17,14 +17,18 @@ _MAX_TRACEBACK = 12_000
 
 
 class TaskError(Exception):
-    """A failure that the runtime explains in its own words."""
+    """A failure that the runtime explains in its own words.
 
-    def __init__(self, message: str, kind: str = "exception") -> None:
+    `advice` holds the arguments of the client's `Advice`: a template, and its values.
+    """
+
+    def __init__(self, message: str, kind: str = "exception", *advice: str) -> None:
         super().__init__(message)
         self.kind = kind
+        self.advice = advice
 
 
-class UnfitError(ValueError):
+class BadPairError(ValueError):
     """A function gave something that is no pair, or that cannot be sent or written."""
 
 
@@ -51,19 +55,24 @@ def describe_failure(error: BaseException, client_python: str) -> str:
         frames = frames.tb_next
     text = "".join(traceback.format_exception(type(error), error, frames))
     kind, message = "exception", "".join(traceback.format_exception_only(type(error), error))
+    advice: tuple[str, ...] = ()
     if isinstance(error, TaskError):
-        kind, message = error.kind, str(error)
+        kind, message, advice = error.kind, str(error), error.advice
         text = text.replace(f"{__name__}.", "")
     elif isinstance(error, ImportError):
         kind = "import"
         message = (
             f"{message.strip()}. The task ran under {this_python()}; the job came from "
-            f"{client_python}. Install the package on the nodes, bring it in python_archive=, "
-            "or, if it is pure Python, name it in modules=."
+            f"{client_python}."
+        )
+        advice = (
+            "Install the package on the nodes, bring it in {python_archive=}, or, if it is pure "
+            "Python, name it in {modules=}.",
         )
     report = {
         "kind": kind,
         "message": message.strip()[:_MAX_MESSAGE],
+        "advice": advice,
         "traceback": text[-_MAX_TRACEBACK:],
         "input_file": input_file(),
         "attempt": attempt_id(),

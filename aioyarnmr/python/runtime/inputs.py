@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, BinaryIO
 
-from .environment import configured
 from .failures import TaskError, excerpt
 from .pairs import parse_json, parse_pair
+from .spec import configured
 from .task import Task
 
 SKIPPED_LINES = "Lines skipped"
@@ -62,19 +62,20 @@ class InputReader:
                 batch += self._decode(line)
             except (ValueError, RecursionError) as error:
                 if self._decode_errors != "skip":
-                    raise TaskError(self._explain(number, line, error), "input") from None
+                    raise self._explain(number, line, error) from None
                 self._task.count(SKIPPED_LINES)
         return batch
 
-    def _explain(self, number: int, line: bytes, error: Exception) -> str:
+    def _explain(self, number: int, line: bytes, error: Exception) -> TaskError:
         file = self._task.input_file or "the input"
         start = configured("mapreduce.map.input.start") or "0"
         place = f"Line {number}" if start == "0" else f"Line {number} after byte {start}"
         if isinstance(error, UnicodeDecodeError):
-            wanted, fix = "UTF-8", 'read_as="bytes", or decode_errors="replace" or "skip"'
+            wanted, fix = "UTF-8", '{read_as="bytes"}, or {decode_errors="replace"} or "skip"'
         else:
-            wanted, fix = _PARSERS[self._read_as][1], 'another read_as, or decode_errors="skip"'
-        return (
-            f"{place} of {file} is not {wanted} ({error}): {excerpt(line)}. "
-            f"Correct the file, or use {fix}."
-        )
+            wanted, fix = (
+                _PARSERS[self._read_as][1],
+                'another {read_as=}, or {decode_errors="skip"}',
+            )
+        problem = f"{place} of {file} is not {wanted} ({error}): {excerpt(line)}."
+        return TaskError(problem, "input", f"Correct the file, or use {fix}.")

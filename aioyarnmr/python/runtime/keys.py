@@ -9,7 +9,7 @@ from math import floor, inf
 from struct import Struct
 from typing import Any, Callable
 
-from .failures import UnfitError, excerpt, type_name
+from .failures import BadPairError, excerpt, type_name
 
 # The first byte. Zero ends a tuple, so a shorter tuple sorts first.
 _NONE = b"\x01"
@@ -29,7 +29,7 @@ _pack_double = Struct(">d").pack
 
 
 def encode_key(key: object) -> bytes:
-    """Raises `UnfitError` for NaN, and for any type that a key may not have."""
+    """Raises `BadPairError` for NaN, and for any type that a key may not have."""
     if type(key) is str:
         return _STRING % key.encode("utf-8", "surrogatepass").replace(b"\0", b"\0\xff")
     return _ENCODERS.get(type(key), _other)(key)
@@ -47,7 +47,7 @@ def _float(key: float) -> bytes:
     if key.is_integer():
         return _integer(int(key))
     if key != key:
-        raise UnfitError("NaN in a key, where it would equal nothing; use None instead")
+        raise BadPairError("NaN in a key, where it would equal nothing; use None instead")
     if abs(key) == inf:
         return _INFINITY if key > 0 else _MINUS_INFINITY
     bits = _pack_double(key) if key > 0 else _pack_double(-key).translate(_INVERT)
@@ -61,7 +61,7 @@ def _tuple(key: tuple[object, ...]) -> bytes:
 def _other(key: object) -> bytes:
     if isinstance(key, tuple) and type(key).__eq__ is tuple.__eq__:  # a named tuple
         return _tuple(key)
-    raise UnfitError(
+    raise BadPairError(
         f"a key that holds {excerpt(key)}, of type {type_name(key)}. "
         "A key is None, a bool, int, float, str or bytes, or a tuple of these"
     )

@@ -21,10 +21,11 @@ def load_roles(spec: JobSpec) -> dict[str, Role]:
         raise TaskError(
             f"The job came from {spec.client_python}, and the task found {this_python()}. "
             f"What is defined in a script, a notebook, a lambda or a closure (here "
-            f"{', '.join(spec.code.bytecode_of[:5])}) runs only under Python {version}. Move it "
-            f"to the top level of a module, or give the nodes Python {version} with python= or "
-            "python_archive=.",
+            f"{', '.join(spec.code.bytecode_of[:5])}) runs only under Python {version}.",
             "interpreter",
+            "Move it to the top level of a module, or give the nodes Python {} with {python=} or "
+            "{python_archive=}.",
+            version,
         )
     install_stand_in()
     _unpack_modules(spec.module_files)

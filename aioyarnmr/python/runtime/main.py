@@ -12,15 +12,14 @@ from itertools import chain, repeat, starmap
 from typing import Any, BinaryIO
 
 from .calls import bind, blame
-from .failures import EXIT_EXPLAINED, EXIT_FINISHED, UnfitError, describe_failure
+from .failures import EXIT_EXPLAINED, EXIT_FINISHED, BadPairError, describe_failure
 from .inputs import InputReader
 from .loading import load_roles
 from .outputs import write_output
 from .records import read_groups
-from .reporter import Reporter
 from .shuffle import Shuffler
 from .spec import Code, JobSpec, Role
-from .task import Task
+from .task import Reporter, Task
 
 _PIPE_BUFFER = 1 << 16
 
@@ -85,7 +84,7 @@ def _map(
                 combiner_label=combiner.label if combiner else "",
                 secondary_sort=spec.secondary_sort,
             ).shuffle(pairs)
-    except UnfitError as error:
+    except BadPairError as error:
         raise blame(mapper.label if mapper else "The input", error) from None
 
 
@@ -99,6 +98,6 @@ def _reduce(
     function = bind(last, task) if last else lambda key, values: zip(repeat(key), values)
     try:
         write_output(chain.from_iterable(starmap(function, groups)), sink, spec.write_as)
-    except UnfitError as error:
+    except BadPairError as error:
         author = last or roles.get("mapper")
         raise blame(author.label if author else "The input", error) from None

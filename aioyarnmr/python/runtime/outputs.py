@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any, BinaryIO
 
 from .calls import as_pair
-from .failures import UnfitError, excerpt, type_name
+from .failures import BadPairError, excerpt, type_name
 from .pairs import format_pair
 
 _PRINTABLE = frozenset({int, float, Decimal, date, datetime, time})
@@ -25,7 +25,7 @@ def write_output(pairs: Iterable[Any], stream: BinaryIO, write_as: str) -> None:
         try:
             line = format_line(key, value)
         except RecursionError:
-            raise UnfitError("a value that holds itself, or is nested too deeply") from None
+            raise BadPairError("a value that holds itself, or is nested too deeply") from None
         lines.append(line)
         size += len(line) + 1
         if size > _BATCH_CHARACTERS:
@@ -39,7 +39,7 @@ def _write_lines(lines: list[str], stream: BinaryIO) -> None:
     try:
         stream.write("\n".join(lines).encode("utf-8", "surrogateescape"))
     except UnicodeEncodeError:
-        raise UnfitError(f"a lone surrogate, which UTF-8 cannot hold. {_USE_PAIRS}") from None
+        raise BadPairError(f"a lone surrogate, which UTF-8 cannot hold. {_USE_PAIRS}") from None
     lines.clear()
 
 
@@ -50,7 +50,7 @@ def _format_text(key: object, value: object) -> str:
     # A string at the end is the rest of the line, tabs and all.
     checked = columns[:-1] if type(key if value is None else value) is str else columns
     if "\n" in line or "\r" in line or "\t" in "".join(checked):
-        raise UnfitError(
+        raise BadPairError(
             f"{excerpt((key, value))}, where a tab or a line break would shift the columns or "
             f"lines of plain text. {_USE_PAIRS}"
         )
@@ -74,6 +74,6 @@ def _column(item: object) -> str:
         return "true" if item else "false"
     if type(item) is bytes:
         return item.decode("utf-8", "surrogateescape")
-    raise UnfitError(
+    raise BadPairError(
         f"{excerpt(item)}, of type {type_name(item)}, which is no column of text. {_USE_PAIRS}"
     )

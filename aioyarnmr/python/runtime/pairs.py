@@ -16,7 +16,7 @@ from json.encoder import encode_basestring_ascii
 from math import isfinite
 from typing import Any, Callable
 
-from .failures import UnfitError, excerpt, type_name
+from .failures import BadPairError, excerpt, type_name
 from .keys import encode_key
 
 _MAX_DECIMAL = 10**4000  # Python refuses to convert longer numbers to and from decimal
@@ -99,7 +99,7 @@ def _dict(value: dict[Any, Any]) -> str:
 
 def _moment(value: datetime | time) -> str:
     if value.tzinfo is not None and type(value.tzinfo) is not timezone:
-        raise UnfitError(
+        raise BadPairError(
             f"a time in a zone of type {type_name(value.tzinfo)}, which the output cannot hold. "
             "Convert it with astimezone(timezone.utc)"
         )
@@ -116,7 +116,7 @@ def _defaultdict(value: defaultdict[Any, Any]) -> str:
 def _other(value: object) -> str:
     if isinstance(value, tuple):
         return _list(value)
-    raise UnfitError(
+    raise BadPairError(
         f"{excerpt(value)}, of type {type_name(value)}, which the output cannot hold. "
         "Convert it to plain numbers, strings, lists and dicts"
     )

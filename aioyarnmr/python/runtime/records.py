@@ -16,7 +16,7 @@ from struct import Struct
 from typing import Any, BinaryIO
 from zlib import crc32
 
-from .failures import UnfitError, type_name
+from .failures import BadPairError, type_name
 from .keys import encode_key
 
 _RECORD_VALUES = 8192
@@ -37,7 +37,7 @@ def freeze(value: object) -> bytes:
         pickled: bytes = cloudpickle.dumps(value, 5)
     except Exception as error:
         problem = f"a value of type {type_name(value)}, which cannot be pickled: {error}"
-        raise UnfitError(problem) from None
+        raise BadPairError(problem) from None
     return pickled
 
 

@@ -8,7 +8,7 @@ from sys import getsizeof
 from typing import Any, BinaryIO, Callable
 
 from .calls import as_pair, blame
-from .failures import UnfitError, excerpt
+from .failures import BadPairError, excerpt
 from .keys import encode_key
 from .records import freeze, thaw, write_records
 
@@ -104,7 +104,7 @@ class Shuffler:
                 for pair in combiner(key, open_values(values)):
                     same, value = pair if type(pair) is tuple and len(pair) == 2 else as_pair(pair)
                     if same is not key and encode_key(same) != encode_key(key):
-                        raise UnfitError(
+                        raise BadPairError(
                             f"the key {excerpt(same)} when given {excerpt(key)}. "
                             "A combiner must keep its key"
                         )
@@ -112,7 +112,7 @@ class Shuffler:
                         value, self._has_pickles = freeze(value), True
                     combined.append(value)
                 values[:] = combined
-        except UnfitError as error:
+        except BadPairError as error:
             raise blame(self._combiner_label, error) from None
 
     def _flush(self) -> None:
@@ -131,5 +131,5 @@ class Shuffler:
 
 def _encode_with_order(key: object) -> bytes:
     if not isinstance(key, tuple) or len(key) != 2:
-        raise UnfitError(f"the key {excerpt(key)}, but secondary_sort needs (key, order)")
+        raise BadPairError(f"the key {excerpt(key)}, but secondary_sort needs (key, order)")
     return encode_key(key)

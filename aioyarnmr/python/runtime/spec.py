@@ -1,7 +1,8 @@
-"""What the client tells the runtime about a job."""
+"""What a task is told: by the client in the job's zip, and by Streaming in its environment."""
 
 from __future__ import annotations
 
+import os
 from typing import Any, Callable, NamedTuple
 
 
@@ -38,3 +39,17 @@ class JobSpec(NamedTuple):
     decode_errors: str
     secondary_sort: bool
     map_only: bool
+
+
+def configured(key: str) -> str | None:
+    return os.environ.get(key.replace(".", "_"))
+
+
+def input_file() -> str | None:
+    # Of a split that combines files, Hadoop names only the first.
+    combined = "Combine" in (configured("mapred.input.format.class") or "")
+    return None if combined else configured("mapreduce.map.input.file")
+
+
+def attempt_id() -> str | None:
+    return configured("mapreduce.task.attempt.id")

@@ -1,10 +1,10 @@
 """Input splits, as Hadoop's own input formats would compute and write them."""
 
+from aioyarnmr.models.files import FileRange, Split
 from aioyarnmr.submission.splits.compute import compute_splits
 from aioyarnmr.submission.splits.encoding import encode_splits
 from aioyarnmr.submission.splits.formats import check_input_format, input_format_name
 from aioyarnmr.submission.splits.inputs import list_inputs
-from aioyarnmr.submission.splits.split import FileRange, Split
 
 __all__ = [
     "FileRange",

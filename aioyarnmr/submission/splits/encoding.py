@@ -4,10 +4,9 @@ import struct
 from collections.abc import Sequence
 
 from aioyarnmr.conf import Configuration
+from aioyarnmr.models.files import Split
 from aioyarnmr.models.writable import write_text, write_vlong
-from aioyarnmr.submission.splits.formats import input_format, uses_new_api
-from aioyarnmr.submission.splits.limits import SplitLimits
-from aioyarnmr.submission.splits.split import Split
+from aioyarnmr.submission.splits.formats import SplitLimits, input_format, uses_new_api
 
 _VERSION = 1
 # By whether the API is the new one, and whether files are combined.

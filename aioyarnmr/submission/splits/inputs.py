@@ -8,6 +8,7 @@ import anyio.to_thread
 from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import (
+    Advice,
     JobDefinitionError,
     PathIsDirectoryError,
     PathNotFoundError,
@@ -23,21 +24,27 @@ _IGNORE_FOLDERS = "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore
 
 
 async def list_inputs(
-    fs: FileSystem, patterns: Sequence[str], conf: Configuration
+    fs: FileSystem,
+    patterns: Sequence[str],
+    conf: Configuration,
+    hidden: list[FileStatus] | None = None,
 ) -> list[FileStatus]:
-    """The files that the patterns match and those in the folders that they match, in order."""
+    """The files that the patterns match and those in the folders that they match, in order.
+
+    The hidden folders that a recursive listing passes over are added to `hidden`.
+    """
     reads_map_files = input_format(conf).reads_map_files
     if path_filter := conf.get(_PATH_FILTER, "").strip():
         raise UnsupportedError(
-            f"Only Java can run the path filter {path_filter} ({_PATH_FILTER}). "
-            "Choose the files with a glob, or run the job's own driver with JarJob."
+            f"Only Java can run the path filter {path_filter} ({_PATH_FILTER}).",
+            Advice("Choose the files with a glob, or run the job's own driver with {JarJob}."),
         )
     if not patterns:
-        raise JobDefinitionError("The job has no input. Give it inputs=[...].")
+        raise JobDefinitionError("The job has no input.", Advice("Give it {inputs=}."))
 
     found = await map_bounded(partial(_match, fs), patterns)
     matches = [match for matches in found for match in matches]
-    entries = await _open_folders(fs, matches, recursive=conf.get_bool(_RECURSIVE, False))
+    entries = await _open_folders(fs, matches, hidden, recursive=conf.get_bool(_RECURSIVE, False))
 
     folders = [entry for entry in entries if entry.is_dir]
     if folders and reads_map_files:
@@ -52,6 +59,11 @@ def _visible(entries: list[FileStatus]) -> list[FileStatus]:
     return [entry for entry in entries if not entry.name.startswith(("_", "."))]
 
 
+def _hidden_folders(listings: list[list[FileStatus]]) -> list[FileStatus]:
+    entries = (entry for listing in listings for entry in listing)
+    return [entry for entry in entries if entry.is_dir and entry.name.startswith(("_", "."))]
+
+
 async def _match(fs: FileSystem, pattern: str) -> list[FileStatus]:
     matches = await fs.glob(pattern)
     if visible := await anyio.to_thread.run_sync(_visible, matches):
@@ -59,21 +71,22 @@ async def _match(fs: FileSystem, pattern: str) -> list[FileStatus]:
     if matches:
         raise PathNotFoundError(
             f"The input {pattern} matches only hidden names, such as {matches[0].name}: Hadoop "
-            "skips those that start with '_' or '.'. Rename the input."
+            "skips those that start with '_' or '.'.",
+            "Rename the input.",
         )
     if any(character in pattern for character in "*?[{\\"):
         raise PathNotFoundError(
-            f"The input pattern {pattern} matches nothing. Correct it; if one of * ? [ {{ \\ is "
-            "part of the name, put a backslash before it."
+            f"The input pattern {pattern} matches nothing.",
+            "Correct it; if one of * ? [ { \\ is part of the name, put a backslash before it.",
         )
     raise PathNotFoundError(
-        f"The input {await fs.qualify(pattern)} does not exist. Correct the path, "
-        "or copy the data there with cluster.fs.upload()."
+        f"The input {await fs.qualify(pattern)} does not exist.",
+        Advice("Correct the path, or copy the data there with {cluster.fs.upload()}."),
     )
 
 
 async def _open_folders(
-    fs: FileSystem, matches: list[FileStatus], *, recursive: bool
+    fs: FileSystem, matches: list[FileStatus], hidden: list[FileStatus] | None, *, recursive: bool
 ) -> list[FileStatus]:
     """Puts each folder's entries in its place. A whole level is listed side by side."""
     entries = matches
@@ -82,6 +95,8 @@ async def _open_folders(
         entries = await anyio.to_thread.run_sync(_splice, entries, listings)
         if not recursive:
             break
+        if hidden is not None:
+            hidden += await anyio.to_thread.run_sync(_hidden_folders, listings)
     return entries
 
 
@@ -103,6 +118,6 @@ async def _map_file_data(fs: FileSystem, folder: FileStatus) -> FileStatus:
 
 def _sub_folder_error(folder: FileStatus) -> PathIsDirectoryError:
     return PathIsDirectoryError(
-        f"The input holds a sub-folder, {folder.path}. Set {_RECURSIVE}=true to read it, "
-        f"or {_IGNORE_FOLDERS}=true to skip it."
+        f"The input holds a sub-folder, {folder.path}.",
+        f"Set {_RECURSIVE}=true to read it, or {_IGNORE_FOLDERS}=true to skip it.",
     )

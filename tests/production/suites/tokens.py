@@ -29,7 +29,7 @@ async def tap(sandbox):
 
 async def raw_token(cluster, renewer="yarn"):
     """A token just as WebHDFS gives it."""
-    return await fetch_token(cluster._backend._hdfs.service, renewer)
+    return await fetch_token(cluster.backend._hdfs.service, renewer)
 
 
 async def job_token(cluster, renewer="yarn", service="ha-hdfs:sandbox"):

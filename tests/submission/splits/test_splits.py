@@ -26,10 +26,9 @@ from aioyarnmr.submission.splits import (
     input_format_name,
     list_inputs,
 )
-from aioyarnmr.submission.splits.blocks import hosts_with_most_bytes, locate
-from aioyarnmr.submission.splits.combined import Packer
+from aioyarnmr.submission.splits.compute import LineGroups
 from aioyarnmr.submission.splits.formats import InputFormat
-from aioyarnmr.submission.splits.lines import LineGroups
+from aioyarnmr.submission.splits.placement import Packer, hosts_with_most_bytes, locate
 
 FORMAT = "mapred.input.format.class"
 MAX = "mapreduce.input.fileinputformat.split.maxsize"

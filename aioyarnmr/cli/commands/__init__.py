@@ -1,1 +1,0 @@
-"""What each command does. A handler returns its exit code, or `None` for 0."""

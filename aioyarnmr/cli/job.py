@@ -1,0 +1,358 @@
+"""`job`: the verbs of `mapred job`, in the words that it prints."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from datetime import datetime
+
+import aioyarnmr
+from aioyarnmr.cli.execution import read_settings
+from aioyarnmr.cli.jar import follow_driver
+from aioyarnmr.cli.output import (
+    answer,
+    complain,
+    in_flags,
+    pass_on,
+    plain,
+    say,
+    show,
+    show_json,
+    write_local,
+)
+from aioyarnmr.cli.parser import Parser, Verbs, count
+from aioyarnmr.cli.submitting import follow, submit_to_leave
+from aioyarnmr.text import one_line, printable
+
+_ROW = "{:>23}\t{:>20}\t{:>10}\t{:>14}\t{:>12}\t{:>12}\t{:>10}\t{:>10}"
+_COLUMNS = ("JobId", "JobName", "State", "StartTime", "UserName", "Queue", "Priority", "AM info")
+_TYPES = ("MAP", "REDUCE")
+
+_REFUSED = {
+    "-fail-task": "Hadoop's REST API can only kill an attempt: use -kill-task.",
+    "-list-blacklisted-trackers": "On YARN that list is always empty.",
+}
+
+VERBS = Verbs("job", "Look at, wait for and kill jobs, as `mapred job` does.", _REFUSED)
+read = VERBS.read
+
+
+def _job_flags(parser: Parser) -> None:
+    parser.add("job", metavar="JOB", help="a job's or an application's id")
+
+
+@VERBS.verb("-status", "show a job's state and counters", _job_flags)
+async def status(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    job = await cluster.get_job(args.job)
+    now = await job.get_status(aioyarnmr.Job.MAX_JOBSTATUS_AGE)
+    maps, reduces = await job.map_progress(), await job.reduce_progress()
+    try:
+        counters, is_uber = await job.get_counters(), await job.is_uber()
+    except (
+        aioyarnmr.RequestError,
+        aioyarnmr.JobNotFoundError,
+    ) as error:  # the state is known all the same
+        complain(error, "The counters cannot be had.")
+        counters, is_uber = None, now.is_uber
+    has_conf = "mapreduce.job.maps" in job.conf  # a job that YARN killed may leave none
+    lines = [
+        "",
+        f"Job: {job.id}",
+        f"Job File: {'' if now.is_complete else job.job_file}",
+        f"Job Tracking URL : {now.tracking_url}",
+        f"Uber job : {str(is_uber).lower()}",
+        f"Number of maps: {job.conf['mapreduce.job.maps'] if has_conf else 'unknown'}",
+        f"Number of reduces: {job.num_reduce_tasks if has_conf else 'unknown'}",
+        f"map() completion: {round(maps, 7)}",
+        f"reduce() completion: {round(reduces, 7)}",
+        f"Job state: {now.state}",
+        f"retired: {str(now.is_retired).lower()}",
+        f"reason for failure: {now.failure_info}",
+        *[f"waiting because: {now.scheduling_info}"] * bool(now.scheduling_info),
+        "Counters not available." if counters is None else str(counters),
+    ]
+    details = {"is_uber": is_uber, "map_progress": maps, "reduce_progress": reduces}
+    answer(args.json, {**plain(now), **details, "counters": counters}, lines)
+
+
+def _list_flags(parser: Parser) -> None:
+    parser.add("all", nargs="?", choices=["all"], help="include those that have ended")
+
+
+@VERBS.verb("-list", "list the jobs that wait or run", _list_flags)
+async def list_jobs(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    states = () if args.all else (aioyarnmr.RunState.PREP, aioyarnmr.RunState.RUNNING)
+    jobs = await cluster.get_all_job_statuses(states=states)
+    answer(args.json, jobs, [f"Total jobs:{len(jobs)}", _ROW.format(*_COLUMNS), *map(_row, jobs)])
+
+
+@VERBS.verb("-wait", "follow a job; exit with 0 if it succeeds", _job_flags)
+async def wait(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
+    job = await cluster.get_job(args.job)
+    return await (
+        follow_driver(job, args) if isinstance(job, aioyarnmr.JarJob) else follow(job, args)
+    )
+
+
+@VERBS.verb("-diagnose", "say why a job failed", _job_flags)
+async def diagnose(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    job = await cluster.get_job(args.job)
+    state = await job.get_job_state()
+    found = await job.diagnose()
+    diagnosis = found and in_flags(found)
+    text = diagnosis or job.scheduling_info or "It has not failed."
+    answer(args.json, diagnosis, [f"{job.id} {state}: {text}"])
+
+
+def _logs_flags(parser: Parser) -> None:
+    _job_flags(parser)
+    parser.add("attempt", nargs="?", metavar="ATTEMPT", help="by default, the ApplicationMaster")
+    parser.add("--name", help="print this log alone, such as stderr, with no heading")
+    parser.switch("--follow", help="wait for more of that log, until its writer ends")
+
+
+@VERBS.verb("-logs", "print the logs of a job or an attempt", _logs_flags)
+async def logs(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    if args.follow and not args.name:
+        raise aioyarnmr.ConfigurationError(
+            "--follow follows one log.", "Choose it, as in --name stderr."
+        )
+    job = await cluster.get_job(args.job)
+    names = [args.name] if args.name else [log.name for log in await job.list_logs(args.attempt)]
+    for name in names:
+        async with job.open_log(name, args.attempt, follow=args.follow) as chunks:
+            if args.json:
+                text = b"".join([chunk async for chunk in chunks]).decode(errors="replace")
+                show_json({"name": name, "text": text})
+                continue
+            if not args.name:
+                show(f"LogType:{name}")
+            async for chunk in chunks:
+                pass_on(chunk)
+            if not args.name:
+                show(f"\nEnd of LogType:{name}\n")
+
+
+def _counter_flags(parser: Parser) -> None:
+    _job_flags(parser)
+    parser.add("group", metavar="GROUP")
+    parser.add("counter", metavar="NAME")
+
+
+@VERBS.verb("-counter", "print one counter", _counter_flags)
+async def counter(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    counters = await (await cluster.get_job(args.job)).get_counters()
+    show(str(counters.find_counter(args.group, args.counter)))
+
+
+def _events_flags(parser: Parser) -> None:
+    _job_flags(parser)
+    parser.add("start", metavar="FROM", type=count)
+    parser.add("count", metavar="COUNT", type=count)
+
+
+@VERBS.verb("-events", "list the endings of attempts", _events_flags)
+async def events(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    job = await cluster.get_job(args.job)
+    found = await job.get_task_completion_events(args.start, args.count)
+    lines = [
+        f"Task completion events for {job.id}",
+        f"Number of events (from {args.start}) are: {len(found)}",
+        *(f"{event.attempt.state} {event.attempt.id} {event.attempt.node}" for event in found),
+    ]
+    answer(args.json, found, lines)
+
+
+def _history_flags(parser: Parser) -> None:
+    parser.add("all", nargs="?", choices=["all"], help="list every attempt, not only failed ones")
+    parser.add("job", metavar="JOB", help="a job's id, or the path of its .jhist file")
+    parser.add("-outfile", metavar="FILE", help="write to this local file")
+    parser.add("-format", choices=["human", "json"])
+
+
+@VERBS.verb("-history", "sum up a job and its tasks", _history_flags)
+async def history(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    is_file = args.job.endswith(".jhist")
+    found = await (
+        cluster.read_job_history(args.job) if is_file else _ask_servers(cluster, args.job)
+    )
+    status, counters, tasks = found.status, found.counters, found.tasks
+    if args.json or args.format == "json":
+        text = json.dumps({**plain(status), "counters": counters, "tasks": tasks}, default=plain)
+    else:
+        text = "\n".join(_report(status, counters, tasks, every_attempt=bool(args.all)))
+    if args.outfile:
+        await write_local(args.outfile, f"{printable(text)}\n".encode())
+    else:
+        show(text)
+
+
+def _config_flags(parser: Parser) -> None:
+    _job_flags(parser)
+    parser.add("file", nargs="?", metavar="FILE", help="a local file; by default, stdout")
+
+
+@VERBS.verb("-config", "fetch a job's settings as XML", _config_flags)
+async def config(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    conf = await (await cluster.get_job(args.job)).get_configuration()
+    if args.file:
+        await write_local(args.file, conf.to_xml())
+        say(f"Wrote {args.file}")
+    elif args.json:
+        show_json({key: conf.get_raw(key) for key in conf})
+    else:
+        pass_on(conf.to_xml())
+
+
+def _attempt_ids_flags(parser: Parser) -> None:
+    _job_flags(parser)
+    parser.add("type", type=str.upper, choices=["MAP", "REDUCE"])
+    states = ["pending", "running", "completed", "failed", "killed"]
+    parser.add("state", type=str.lower, choices=states)
+
+
+@VERBS.verb("-list-attempt-ids", "list attempts by state", _attempt_ids_flags)
+async def attempt_ids(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    state = (
+        aioyarnmr.TaskState.SUCCEEDED
+        if args.state == "completed"
+        else aioyarnmr.TaskState(args.state.upper())
+    )
+    tasks = await (await cluster.get_job(args.job)).get_task_reports(args.type)
+    ids = [attempt.id for task in tasks for attempt in task.attempts if attempt.state is state]
+    answer(args.json, ids, ids)
+
+
+@VERBS.verb("-list-active-trackers", "list the running nodes", lambda _: None)
+async def nodes(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    running = await cluster.get_active_task_trackers()
+    answer(args.json, running, (f"tracker_{node.id}" for node in running))
+
+
+def _job_file_flags(parser: Parser) -> None:
+    parser.add("file", metavar="FILE")
+
+
+@VERBS.verb("-submit", "submit the job that an XML file defines", _job_file_flags)
+async def submit(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    args.conf = [args.file, *args.conf]
+    job = aioyarnmr.Job(cluster, conf=await read_settings(args))
+    await submit_to_leave(job)
+    answer(
+        args.json, await job.get_status(aioyarnmr.Job.MAX_JOBSTATUS_AGE), [f"Created job {job.id}"]
+    )
+
+
+@VERBS.verb("-kill", "kill a job", _job_flags)
+async def kill(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    job = await cluster.get_job(args.job)
+    was_live = not (await job.get_status(aioyarnmr.Job.MAX_JOBSTATUS_AGE)).is_complete
+    await job.kill_job()
+    status = await job.get_status()
+    if not (was_live and status.state is aioyarnmr.RunState.KILLED):
+        raise aioyarnmr.JobStateError(
+            f"{job.id} was not killed: it had already ended, as {status.state}."
+        )
+    answer(args.json, status, [f"Killed job {job.id}"])
+
+
+def _attempt_flags(parser: Parser) -> None:
+    parser.add("attempt", metavar="ATTEMPT")
+
+
+@VERBS.verb("-kill-task", "kill an attempt, which is tried again", _attempt_flags)
+async def kill_task(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    attempt_id = aioyarnmr.TaskAttemptID(args.attempt)
+    job = await cluster.get_job(attempt_id.task_id.job_id)
+    if (attempt := await job.get_task_attempt(attempt_id)).state.is_final:
+        raise aioyarnmr.JobStateError(
+            f"{attempt_id} was not killed: it had ended, as {attempt.state}."
+        )
+    await job.kill_task(attempt_id)
+    answer(args.json, attempt_id, [f"Killed task {attempt_id}"])
+
+
+def _priority_flags(parser: Parser) -> None:
+    _job_flags(parser)
+    parser.add("priority", metavar="PRIORITY", help="VERY_LOW to VERY_HIGH, or a number")
+
+
+@VERBS.verb("-set-priority", "change a job's priority", _priority_flags)
+async def set_priority(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
+    wanted = aioyarnmr.Job(priority=args.priority).priority or 0
+    job = await cluster.get_job(args.job)
+    await job.set_priority(wanted)
+    status = await job.get_status()
+    if status.priority < wanted:
+        say(f"The cluster allows no priority above {int(status.priority)}.")
+    answer(args.json, status, ["Changed job priority."])
+
+
+def _row(job: aioyarnmr.JobStatus) -> str:
+    started = round(job.start_time.timestamp() * 1000) if job.start_time else 0
+    priority = (
+        job.priority.name if isinstance(job.priority, aioyarnmr.JobPriority) else job.priority
+    )
+    name = one_line(job.name, 60)
+    return _ROW.format(
+        job.id, name, job.state, started, job.user, job.queue, priority, job.tracking_url
+    )
+
+
+async def _ask_servers(cluster: aioyarnmr.Cluster, job_id: str) -> aioyarnmr.JobHistory:
+    job = await cluster.get_job(job_id)
+    tasks = [task for kind in _TYPES for task in await job.get_task_reports(kind)]
+    if not tasks and await job.is_complete() and not await job.get_history_url():
+        say(f"{job.id} left no history, so its tasks and counters are not known.")
+    return aioyarnmr.JobHistory(await job.get_status(), await job.get_counters(), tasks)
+
+
+def _report(
+    status: aioyarnmr.JobStatus,
+    counters: aioyarnmr.Counters,
+    tasks: list[aioyarnmr.TaskReport],
+    *,
+    every_attempt: bool,
+) -> Iterator[str]:
+    yield f"Hadoop job: {status.id}"
+    yield f"User: {status.user}"
+    yield f"JobName: {status.name}"
+    yield f"Queue: {status.queue}"
+    yield f"Submitted At: {_moment(status.start_time)}"
+    yield f"Finished At: {_moment(status.finish_time)}"
+    yield f"Status: {status.state}"
+    yield str(counters)
+    attempts = [attempt for task in tasks for attempt in task.attempts]
+
+    yield f"\n{'Kind':8}{'Tasks':>7}{'Successful':>12}{'Failed':>8}{'Killed':>8}  Mean, longest"
+    for kind in _TYPES:
+        own = [attempt for attempt in attempts if attempt.id.task_id.type == kind]
+        states = [attempt.state for attempt in own]
+        times = [
+            _seconds(attempt) for attempt in own if attempt.state is aioyarnmr.TaskState.SUCCEEDED
+        ]
+        yield (
+            f"{kind.title():8}{sum(task.id.type == kind for task in tasks):7}{len(times):12}"
+            f"{states.count(aioyarnmr.TaskState.FAILED):8}{states.count(aioyarnmr.TaskState.KILLED):8}"
+            + (f"  {sum(times) / len(times):.1f} s, {max(times):.1f} s" if times else "")
+        )
+    listed = [
+        each
+        for each in attempts
+        if every_attempt or each.state is not aioyarnmr.TaskState.SUCCEEDED
+    ]
+    if listed:
+        yield ""
+    for attempt in listed:
+        why = one_line(attempt.diagnostics, 200)
+        yield f"{attempt.id}\t{attempt.state}\t{_seconds(attempt):.1f} s\t{attempt.node}\t{why}"
+
+
+def _moment(time: datetime | None) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}" if time else ""
+
+
+def _seconds(attempt: aioyarnmr.TaskAttempt) -> float:
+    start, finish = attempt.start_time, attempt.finish_time
+    return (finish - start).total_seconds() if start and finish else 0.0

@@ -1,0 +1,243 @@
+"""One attempt at a map or a reduce, up to the commit of its part file."""
+
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice
+from operator import itemgetter, ne
+
+from aioyarnmr.compression import compressor
+from aioyarnmr.models.writable import write_bytes
+
+from .command import Commands
+from .inputs import mapper_input
+from .ordering import BY_BYTES, partition, sort_order
+from .protocols import as_lines, decode, encode, whole_records
+from .reporter import FILE_OUTPUT, Reporter
+from .spec import KEY_ONLY, RAW_BYTES, TEXT, Assignment, Group, JobSpec, Pair, Protocol
+from .spills import Run, merge_batches, merge_groups, merge_in_passes, read_run, write_spill
+
+# What Python needs besides the bytes themselves.
+_KEY_BYTES = 280
+_VALUE_BYTES = 44
+Lines = Iterator[tuple[bytes, int]]
+"""Blocks of output, each with the number of records in it."""
+
+
+class Attempt:
+    def __init__(self, job: JobSpec, task: Assignment, reporter: Reporter) -> None:
+        self._job = job
+        self._task = task
+        self._reporter = reporter
+        self._order = sort_order(job)
+        self._commands = Commands(job, task.environment, reporter)
+
+    def run(self) -> None:
+        task = self._task
+        for folder in (task.folder, f"{task.folder}/work", task.pending_output):
+            os.mkdir(folder)
+        os.chdir(f"{task.folder}/work")
+        for name, target in task.links.items():
+            os.symlink(target, name)
+        if "tmp" not in task.links:
+            os.mkdir("tmp")
+        if task.kind == "map":
+            self._map()
+        else:
+            self._reduce()
+        if self._reporter.is_called_off:  # its command was killed, and may seem to have finished
+            return
+        commit(task.pending_output, f"{task.pending_output}/../..")
+        if task.kind == "map" and self._job.reduces:
+            finished = f"{task.shuffle}/{task.partition}"
+            shutil.rmtree(finished, ignore_errors=True)  # an attempt may be killed just after this
+            os.rename(f"{task.folder}/spills", finished)
+        shutil.rmtree(task.folder, ignore_errors=True)
+
+    def _map(self) -> None:
+        job = self._job
+        self._start_counters("MAP_INPUT_RECORDS", "MAP_OUTPUT_RECORDS", "SPILLED_RECORDS")
+        records = mapper_input(self._task.split, job, self._reporter)
+        output = self._commands.pipe(job.mapper, records)
+        if job.reduces:
+            self._start_counters("COMBINE_INPUT_RECORDS", "COMBINE_OUTPUT_RECORDS")
+            self._sort(decode(output, job.map_output))
+        else:
+            lines = command_lines(output, job.map_output, job.output_separator)
+            self._write(lines, "MAP_OUTPUT_RECORDS")
+
+    def _sort(self, batches: Iterator[tuple[list[Pair], int]]) -> None:
+        """Gathers by key first, so that each key is hashed and compared once for all its values."""
+        folder = f"{self._task.folder}/spills"
+        os.mkdir(folder)
+        gathered: defaultdict[bytes, list[bytes]] = defaultdict(list)
+        held = spills = 0
+        for pairs, size in batches:
+            for key, value in pairs:
+                gathered[key].append(value)
+            self._reporter.count("MAP_OUTPUT_RECORDS", len(pairs))
+            held += size + _VALUE_BYTES * len(pairs)
+            if held + _KEY_BYTES * len(gathered) > self._job.sort_bytes:
+                self._spill(f"{folder}/{spills}", gathered)
+                held, spills = 0, spills + 1
+        if gathered:
+            self._spill(f"{folder}/{spills}", gathered)
+
+    def _spill(self, path: str, gathered: dict[bytes, list[bytes]]) -> None:
+        groups = list(gathered.items())
+        gathered.clear()
+        for _, values in groups:
+            values.reverse()  # Hadoop keeps no order, so nobody should come to rely on one
+        write_spill(path, map(self._sorted_run, partition(groups, self._job)))
+
+    def _sorted_run(self, groups: list[Group]) -> Run:
+        groups.sort(key=self._order)
+        run = self._combine(groups) if self._job.combiner and groups else iter([groups])
+        return self._counted(run, "SPILLED_RECORDS")
+
+    def _combine(self, groups: list[Group]) -> Run:
+        job = self._job
+        run = self._counted(self._regroup(iter([groups])), "COMBINE_INPUT_RECORDS")
+        output = self._commands.pipe(job.combiner, map(self._encode, run))
+        for pairs, _ in decode(output, job.reduce_output):
+            self._reporter.count("COMBINE_OUTPUT_RECORDS", len(pairs))
+            same_keys = groupby(pairs, itemgetter(0))
+            yield [(key, [value for _, value in same]) for key, same in same_keys]
+
+    def _reduce(self) -> None:
+        job = self._job
+        self._start_counters("REDUCE_INPUT_GROUPS", "REDUCE_INPUT_RECORDS", "REDUCE_OUTPUT_RECORDS")
+        run = self._counted(self._count_keys(self._regroup(self._merge())), "REDUCE_INPUT_RECORDS")
+        if job.reducer:
+            first = next(run, [])
+            blocks = map(self._encode, chain([first], run))
+            if first:
+                output = self._commands.pipe(job.reducer, blocks)
+            else:
+                # Streaming runs a reducer that has no input, but drops its output and counters.
+                unheard = Commands(job, self._task.environment, Reporter(job))
+                output = (b"" for _ in unheard.pipe(job.reducer, blocks))
+            lines = command_lines(output, job.reduce_output, job.output_separator)
+        else:
+            lines = (
+                format_pairs(pairs, job.map_output, job.output_separator)
+                for pairs in self._reduce_here(run)
+            )
+        self._write(lines, "REDUCE_OUTPUT_RECORDS")
+
+    def _encode(self, groups: list[Group]) -> bytes:
+        """As a combiner or a reducer reads them."""
+        if self._job.reduce_input.name == RAW_BYTES and self._job.map_output.name == TEXT:
+            groups = [(write_bytes(key), list(map(write_bytes, values))) for key, values in groups]
+        return encode(groups, self._job.reduce_input)
+
+    def _reduce_here(self, run: Run) -> Iterator[list[Pair]]:
+        """The reducers that are Java's own: identity and aggregate."""
+        if not self._job.aggregate:
+            return ([(key, value) for key, values in groups for value in values] for groups in run)
+        from .aggregate import aggregate
+
+        pairs = aggregate(chain.from_iterable(run))
+        return iter(lambda: list(islice(pairs, 1024)), [])
+
+    def _merge(self) -> Run:
+        job, task, reporter = self._job, self._task, self._reporter
+        maps = sorted(os.listdir(task.shuffle), key=int, reverse=True)
+        spills = [
+            f"{task.shuffle}/{number}/{name}"
+            for number in maps
+            for name in sorted(os.listdir(f"{task.shuffle}/{number}"))
+        ]
+        reporter.count("SHUFFLED_MAPS", len(maps))
+
+        def on_read(share: float) -> None:
+            reporter.progress += share / len(spills)
+            reporter.touch()
+
+        runs = [read_run(path, task.partition, job.reduces, on_read) for path in spills]
+        merge = merge_groups if job.combiner else merge_batches
+        return merge_in_passes(runs, self._order, merge, task.folder, reporter.touch)
+
+    def _regroup(self, run: Run) -> Run:
+        """Keys that a comparator finds equal are one group, which Hadoop calls by the first."""
+        if self._order is BY_BYTES:
+            yield from run
+            return
+        name, last = b"", None
+        for groups in run:
+            for index, group in enumerate(groups):
+                if (order := self._order(group)) != last:
+                    name, last = group[0], order
+                groups[index] = name, group[1]
+            yield groups
+
+    def _count_keys(self, run: Run) -> Run:
+        last = None
+        for groups in run:
+            keys = list(map(itemgetter(0), groups))
+            self._reporter.count("REDUCE_INPUT_GROUPS", sum(map(ne, keys, [last, *keys])))
+            last = keys[-1]
+            yield groups
+
+    def _counted(self, run: Run, counter: str) -> Run:
+        for groups in run:
+            self._reporter.count(counter, sum(map(len, map(itemgetter(1), groups))))
+            yield groups
+
+    def _start_counters(self, *names: str) -> None:
+        for name in names:
+            self._reporter.count(name, 0)
+
+    def _write(self, lines: Lines, counter: str) -> None:
+        path = f"{self._task.pending_output}/part-{self._task.partition:05}"
+        write_part(path, lines, self._job, self._reporter, counter)
+
+
+def command_lines(blocks: Iterable[bytes], protocol: Protocol, separator: bytes) -> Lines:
+    """What Hadoop writes for a command's output."""
+    if protocol.name == KEY_ONLY:
+        return map(as_lines, whole_records(blocks))
+    return (format_pairs(pairs, protocol, separator) for pairs, _ in decode(blocks, protocol))
+
+
+def format_pairs(pairs: list[Pair], origin: Protocol, separator: bytes) -> tuple[bytes, int]:
+    """The protocol that read the pairs decides their Java types, and so how they print."""
+    if origin.name == KEY_ONLY:
+        lines = [key for key, _ in pairs]
+    elif origin.name == RAW_BYTES:
+        lines = [
+            key.hex(" ").encode() + separator + value.hex(" ").encode() for key, value in pairs
+        ]
+    else:
+        lines = list(map(separator.join, pairs))
+    return b"\n".join([*lines, b""]), len(lines)
+
+
+def write_part(path: str, lines: Lines, job: JobSpec, reporter: Reporter, counter: str) -> None:
+    def counted() -> Iterator[bytes]:
+        for block, records in lines:
+            reporter.count(counter, records)
+            if block and job.output_format != "NullOutputFormat":
+                yield block
+
+    blocks = counted()
+    first = next(blocks, b"")
+    if not first and job.output_format != "TextOutputFormat":
+        return
+    codec = job.output_suffix and compressor(job.output_suffix)
+    with open(path + job.output_suffix, "xb") as file:
+        for block in chain([first], blocks):
+            file.write(codec.compress(block) if codec else block)
+        file.write(codec.flush() if codec else b"")
+        reporter.count("BYTES_WRITTEN", file.tell(), FILE_OUTPUT)
+
+
+def commit(source: str, target: str) -> None:
+    """Move the part file, and any files that the command put beside it, into the job's output."""
+    for entry in list(os.scandir(source)):
+        if entry.is_dir(follow_symlinks=False):
+            os.makedirs(f"{target}/{entry.name}", exist_ok=True)
+            commit(entry.path, f"{target}/{entry.name}")
+        else:
+            os.replace(entry.path, f"{target}/{entry.name}")

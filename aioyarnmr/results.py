@@ -1,0 +1,93 @@
+"""Reading a job's output files back as pairs, in constant memory. Nothing here unpickles."""
+
+import posixpath
+import zlib
+from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Iterator
+from contextlib import aclosing
+from typing import Any
+
+import anyio
+
+from aioyarnmr.compression import JAVA_ONLY_SUFFIXES, SUFFIXES, Decompressor
+from aioyarnmr.errors import OutputFormatError
+from aioyarnmr.python.runtime.failures import excerpt
+from aioyarnmr.python.runtime.pairs import parse_pair
+from aioyarnmr.runners.output import OUTPUT
+from aioyarnmr.runners.running_job import RunningJob
+from aioyarnmr.submission.java_classes import output_format
+
+BATCH = 64 * 1024  # bytes decoded between turns of the event loop
+
+
+async def read_pairs(job: RunningJob) -> AsyncGenerator[Iterator[tuple[Any, Any]], None]:
+    """The pairs in the output of a job that has succeeded, in batches."""
+    conf = await job.get_conf()
+    if OUTPUT not in conf or not output_format(conf).endswith("TextOutputFormat"):
+        what = f"is in {output_format(conf)}" if OUTPUT in conf else "is no folder"
+        raise OutputFormatError(f"results() reads text, and this job's output {what}.")
+    encoding = conf.get("aioyarnmr.output.format", "text")
+    separator = conf.get("mapreduce.output.textoutputformat.separator", "\t")
+    for file in await job.list_output(conf[OUTPUT]):
+        async with job.open_output(file) as reader, aclosing(_lines(file.path, reader)) as batches:
+            async for lines in batches:
+                yield decode_lines(lines, encoding, separator)
+                await anyio.lowlevel.checkpoint()
+
+
+async def _lines(path: str, chunks: AsyncIterable[bytes]) -> AsyncGenerator[list[bytes], None]:
+    unfinished = bytearray()
+    async with aclosing(_decompressed(path, chunks)) as pieces:
+        async for piece in pieces:
+            for start in range(0, len(piece), BATCH):
+                whole, newline, rest = piece[start : start + BATCH].rpartition(b"\n")
+                if newline:
+                    yield (bytes(unfinished) + whole).split(b"\n")
+                    unfinished.clear()
+                unfinished += rest
+    if unfinished:
+        yield [bytes(unfinished)]
+
+
+def decode_lines(
+    lines: Iterable[bytes], output_format: str, separator: str = "\t"
+) -> Iterator[tuple[Any, Any]]:
+    """Decode lines, given without their endings, that were written as "pairs" or as "text".
+
+    Raises:
+        OutputFormatError: A line is not in that format.
+    """
+    parse = parse_pair if output_format == "pairs" else lambda line: line.partition(separator)[::2]
+    for line in lines:
+        try:
+            yield parse(line.decode())
+        except (ValueError, RecursionError) as error:
+            raise OutputFormatError(
+                f"The output line {excerpt(line)} cannot be read as {output_format}: {error}.",
+                "Read the files as they are with cluster.fs.",
+            ) from error
+
+
+async def _decompressed(path: str, chunks: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
+    suffix = posixpath.splitext(path)[1]
+    if suffix in JAVA_ONLY_SUFFIXES:
+        raise OutputFormatError(
+            f"results() cannot decompress {path}.",
+            "Write the output with GzipCodec, BZip2Codec or DefaultCodec, or fetch the files with "
+            "cluster.fs.",
+        )
+    decompressor = Decompressor(suffix) if suffix in SUFFIXES.values() else None
+    async for chunk in chunks:
+        if decompressor is None:
+            yield chunk
+            continue
+        pieces = decompressor.feed(chunk)
+        try:
+            while (piece := await anyio.to_thread.run_sync(next, pieces, None)) is not None:
+                yield piece
+        except (zlib.error, OSError) as error:
+            raise OutputFormatError(f"{path} cannot be decompressed: {error}.") from error
+    try:
+        if decompressor:
+            decompressor.finish()
+    except EOFError:
+        raise OutputFormatError(f"{path} is cut short.") from None
