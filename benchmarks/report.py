@@ -1,4 +1,4 @@
-"""The tables and the chart that the docs include."""
+"""The tables and the chart of the page on speed."""
 
 import itertools
 import math
@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-FIGURES = Path(__file__).parents[1] / "docs/figures"
+PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
+CHART = PAGE.parent / "images/speed.svg"
 
 
 @dataclass(frozen=True)
@@ -49,15 +50,14 @@ def write_tables(group: str, rows: list[Row]) -> None:
         "\n".join([_table_line(columns), "|---" * len(columns) + "|", *map(line, alike)])
         for columns, alike in itertools.groupby(rows, lambda row: list(_cells(row)))
     ]
-    FIGURES.mkdir(exist_ok=True)
-    (FIGURES / f"{group}.md").write_text("\n\n".join(tables) + "\n")
+    before, _, after = _around(group)
+    PAGE.write_text(before + "\n\n".join(tables) + after)
 
 
 def write_chart(groups: list[str]) -> None:
     """A bar for each row of the tables that has a target, on a scale of doublings."""
     pattern = re.compile(r"^\| (.+?) \| (.+?) \|.*\*\*([\d.]+)x\*\* \| ([\d.]+)x", re.MULTILINE)
-    tables = [file.read_text() for name in groups if (file := FIGURES / f"{name}.md").exists()]
-    rows = pattern.findall("\n".join(tables))
+    rows = pattern.findall("\n".join(_around(group)[1] for group in groups))
 
     def x(ratio: float) -> int:
         return round(600 + 60 * math.log2(max(ratio, 0.6)))
@@ -83,7 +83,15 @@ def write_chart(groups: list[str]) -> None:
         ]
     head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 920 {height}" '
     head += 'font-family="sans-serif" font-size="12">'
-    (FIGURES / "speed.svg").write_text("\n".join([head, *shapes, "</svg>\n"]))
+    CHART.write_text("\n".join([head, *shapes, "</svg>\n"]))
+
+
+def _around(group: str) -> tuple[str, str, str]:
+    """The page up to a group's tables, the tables, and the rest."""
+    start, end = f"<!-- figures: {group} -->\n", "\n\n<!-- end of figures -->"
+    before, rest = PAGE.read_text().split(start)
+    tables, after = rest.split(end, 1)
+    return before + start, tables, end + after
 
 
 def _cells(row: Row) -> dict[str, object]:
