@@ -5,13 +5,14 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePath
+from typing import Any
 
 from pydantic import InstanceOf, PositiveInt
 
 from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.definition import Driver, NonEmpty
 from aioyarnmr.errors import AioYarnMRError, LogNotFoundError
-from aioyarnmr.job import Job
+from aioyarnmr.job import Job, with_settings_of
 from aioyarnmr.models.diagnosis import Cause, Diagnosis
 from aioyarnmr.models.status import child_tag
 
@@ -36,6 +37,11 @@ class JarJob(Job):
 
     driver_memory_mb: PositiveInt = 1024
     """The driver's heap. Its container is 1024 MB larger."""
+
+    @with_settings_of(lambda: JarJob)
+    def copy(self, **changes: Any) -> Job:
+        """A job that is defined as this one was, but for `changes`, and is not yet submitted."""
+        return super().copy(**changes)
 
     async def get_child_jobs(self) -> list[Job]:
         """The jobs that the driver has submitted so far, oldest first."""

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
-from typing import Any, ClassVar, ParamSpec, Protocol, Self, TypeVar, cast
+from typing import Any, ClassVar, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
 
 from aioyarnmr.backend import Backend
 from aioyarnmr.concurrency import in_background, semaphore
@@ -62,14 +62,11 @@ class JobCluster(Protocol):
     async def aclose(self) -> None: ...
 
 
-class _TakesTheSettings(Protocol):
-    """Tells type checkers that a method has the parameters of its class's constructor."""
-
-    def __get__(self, job: object, owner: Callable[P, J], /) -> Callable[P, J]: ...
-
-
-def _takes_the_settings(method: Callable[..., object]) -> _TakesTheSettings:
-    return cast(_TakesTheSettings, method)
+def with_settings_of(
+    kind: Callable[[], Callable[P, J]],
+) -> Callable[[Callable[..., object]], Callable[Concatenate[Any, P], J]]:
+    """Tells type checkers that a method has the keywords of a class that is still being defined."""
+    return lambda method: cast(Any, method)
 
 
 @dataclass(eq=False, repr=False)
@@ -162,7 +159,7 @@ class Job(JobDefinition):
                 for pair in batch:
                     yield pair
 
-    @_takes_the_settings
+    @with_settings_of(lambda: Job)
     def copy(self, **changes: Any) -> Self:
         """A job that is defined as this one was, but for `changes`, and is not yet submitted."""
         settings = {

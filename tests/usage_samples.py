@@ -2,6 +2,7 @@
 
 Nothing runs this. `scripts/check` has both check it, and an ignore that is not needed is an error.
 """
+# pyright: reportUnnecessaryTypeIgnoreComment=error
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -45,7 +46,8 @@ def takes_four(a: str, b: str, c: str, d: str) -> None: ...
 
 async def right(cluster: Cluster) -> None:
     job = Job(cluster, inputs=["/in", Path("more")], output="/out", mapper=words, reducer=total)
-    job.name, job.output, job.priority = "count", Path("/elsewhere"), JobPriority.HIGH
+    job.name, job.priority = "count", JobPriority.HIGH
+    Job(output=Path("/elsewhere")).output = Path("/and/again")
     job.conf = {"mapreduce.job.maps": 2}
     job.conf["mapreduce.task.timeout"] = 60_000
     await job.submit()

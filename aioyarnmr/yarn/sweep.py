@@ -84,6 +84,8 @@ async def _search_history(
     servers: Servers, user: str, since: int, until: datetime
 ) -> tuple[list[JobRecord | None], bool]:
     """The records that version 0.1 kept only in job.xml, and whether every job could be asked."""
+    if since >= until.timestamp():
+        return [], False
     apps = await servers.resource_manager.get_applications(
         types=["MAPREDUCE"],
         states=["FINISHED"],

@@ -119,9 +119,8 @@ async def test_another_client_can_kill_and_clears_the_staging(sandbox, workspace
         await (await other.get_job(job.id)).kill_job()
 
     assert not await workspace.cluster.fs.exists(job.conf["mapreduce.job.dir"])
-    assert await workspace.names() == {"out"}, "only the submitter removes the output"
-    assert await job.get_job_state() is RunState.KILLED
     assert await workspace.names() == set()
+    assert await job.get_job_state() is RunState.KILLED
 
 
 async def test_a_lifetime_ends_a_job(workspace):

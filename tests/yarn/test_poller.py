@@ -6,9 +6,10 @@ import time
 import httpx
 import pytest
 
-from aioyarnmr import JobNotFoundError, RemoteError
+from aioyarnmr import JobNotFoundError, RemoteError, run_jobs
 from aioyarnmr.yarn import poller
 from tests.support.jobs import cancel, until
+from tests.support.tampering import Tampering
 
 
 class Meddler(httpx.AsyncHTTPTransport):
@@ -94,12 +95,45 @@ async def test_a_wait_backs_off_through_an_outage(sandbox, workspace, parked, me
     assert tries[2] - tries[0] > 5 * poller.POLL_SECONDS
 
 
-async def test_a_crash_wakes_every_waiter_and_the_next_restarts_it(workspace, parked, meddler):
+async def test_a_failed_poll_is_an_outage(sandbox, workspace):
+    failures = []
+
+    async def fail_twice(request):
+        if "finishedTimeBegin" in request.url.params and len(failures) < 2:
+            failures.append(request)
+            error = {"exception": "NullPointerException", "message": None}
+            return httpx.Response(500, json={"RemoteException": error})
+        return None
+
+    async with Tampering(fail_twice) as transport, sandbox.connect(transport=transport) as client:
+        job = workspace.parked(client)
+        await job.submit()
+        await kill_unseen(workspace, job)
+        assert await job.wait_for_completion() is False
+    assert len(failures) == 2
+
+
+async def test_an_outage_that_lasts_wakes_every_waiter_and_the_next_starts_anew(
+    workspace, parked, meddler, monkeypatch
+):
+    monkeypatch.setattr(poller, "OUTAGE_SECONDS", 0)
     meddler.change = lambda url: url.replace("finishedTimeBegin=", "finishedTimeBegin=-")
     waits = [parked.wait_for_completion() for _ in range(3)]
     errors = await asyncio.gather(*waits, return_exceptions=True)
     assert [type(error) for error in errors] == [RemoteError] * 3
-
     meddler.change = lambda url: url
     await kill_unseen(workspace, parked)
     assert await parked.wait_for_completion() is False
+
+
+async def test_a_job_that_cannot_be_waited_for_keeps_its_place_in_a_batch(
+    workspace, parked, meddler, monkeypatch
+):
+    monkeypatch.setattr(poller, "OUTAGE_SECONDS", 0)
+    meddler.change = lambda url: url.replace("finishedTimeBegin=", "finishedTimeBegin=-")
+    jobs = [parked.copy(output=f"{workspace.output}{number}") for number in range(5)]
+    outcomes = run_jobs(jobs, limit=2)
+    assert [type((await anext(outcomes)).error) for _ in range(2)] == [RemoteError] * 2
+    with pytest.raises(RemoteError):
+        await anext(outcomes)
+    assert sum(bool(job.id) for job in jobs) == 2
