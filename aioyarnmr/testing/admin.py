@@ -14,10 +14,9 @@ from anyio.to_thread import run_sync
 from aioyarnmr.errors import SandboxError
 from aioyarnmr.http.connections import HEADERS, csrf_headers
 
-from .plan import SUPERUSER, Plan, principal
+from .plan import SUPERUSER, ZONE_KEY, Plan, kind_of, principal
 
 _FILE_SYSTEM = "NameNode,name=FSNamesystemState"
-_METRICS = "/ws/v1/cluster/metrics"
 # Left to the history server, these would be closed to ordinary users.
 _SHARED_FOLDERS = (
     "/tmp",
@@ -57,8 +56,15 @@ class Admin:
             await self._put(f"/user/{user}", op="MKDIRS")
             await self._put(f"/user/{user}", op="SETOWNER", owner=user, group="users")
 
+    async def make_key(self) -> None:
+        """Create the key of the encryption zones."""
+        try:
+            await self._request("POST", "kms", "/kms/v1/keys", {}, {"name": ZONE_KEY})
+        except httpx.HTTPError as error:
+            raise SandboxError(f"The sandbox could not make a key in its KMS: {error!r}") from error
+
     async def _probe(self, daemon: str) -> bool:
-        match daemon:
+        match kind_of(daemon):
             case "datanode":
                 node = await self._bean(daemon, "DataNode,name=DataNodeInfo")
                 hdfs = await self._bean(await self._active("namenode"), _FILE_SYSTEM)
@@ -68,9 +74,14 @@ class Admin:
                     and hdfs["FSState"] == "Operational"
                 )
             case "nodemanager":
-                await self._get(daemon, "/ws/v1/node/info")
-                yarn = await self._get(await self._active("resourcemanager"), _METRICS)
-                return bool(yarn["clusterMetrics"]["activeNodes"])
+                node = (await self._get(daemon, "/ws/v1/node/info"))["nodeInfo"]
+                path = f"/ws/v1/cluster/nodes/{self._plan.address(f'{daemon}.rpc')}"
+                seen = (await self._get(await self._active("resourcemanager"), path))["node"]
+                # For minutes after a crash, the ResourceManager takes the old process for alive.
+                is_this_one = seen["lastHealthUpdate"] >= node["nmStartupTime"]
+                return bool(seen["state"] == "RUNNING" and is_this_one)
+            case "kms":
+                return isinstance(await self._get(daemon, "/kms/v1/keys/names"), list)
             case "history":
                 return bool(await self._get(daemon, "/ws/v1/history/info"))
             case "proxy":  # it has no page of its own, and any reply will do
@@ -104,7 +115,7 @@ class Admin:
             raise SandboxError(f"The sandbox could not set up {path} in HDFS: {error!r}") from error
 
     async def _request(
-        self, method: str, daemon: str, path: str, query: dict[str, str]
+        self, method: str, daemon: str, path: str, query: dict[str, str], json: object = None
     ) -> httpx.Response:
         headers = HEADERS | csrf_headers(self._plan.conf)
         if self._plan.kerberos:
@@ -112,7 +123,7 @@ class Admin:
         else:
             query["user.name"] = SUPERUSER
         url = self._plan.url(daemon) + path
-        response = await self._http.request(method, url, params=query, headers=headers)
+        response = await self._http.request(method, url, params=query, headers=headers, json=json)
         return response.raise_for_status()
 
 
@@ -134,7 +145,7 @@ def _cookie(plan: Plan, daemon: str) -> str:
     """Sign the superuser in with the sandbox's own secret, so that starting needs no GSSAPI."""
     expiry = int((time.time() + plan.timeout) * 1000)
     # The daemons that also take delegation tokens give their cookies another type.
-    kind = "kerberos-dt" if daemon.startswith(("resourcemanager", "httpfs")) else "kerberos"
+    kind = "kerberos-dt" if daemon.startswith(("resourcemanager", "httpfs", "kms")) else "kerberos"
     token = f"u={SUPERUSER}&p={principal(SUPERUSER)}&t={kind}&e={expiry}"
     signature = base64.b64encode(hmac.digest(plan.secret.encode(), token.encode(), "sha256"))
     return f'hadoop.auth="{token}&s={signature.decode()}"'

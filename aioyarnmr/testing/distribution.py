@@ -21,7 +21,12 @@ from .child import open_child
 
 DEFAULT_VERSION = "3.4.2"
 # The Java releases that each version runs on. Java 23 withdrew a call that Hadoop's logins need.
-JAVA_RELEASES = {"3.3.6": range(8, 23), "3.4.2": range(8, 23), "3.5.0": range(17, 100)}
+JAVA_RELEASES = {
+    "3.1.1": range(8, 9),
+    "3.3.6": range(8, 23),
+    "3.4.2": range(8, 23),
+    "3.5.0": range(17, 100),
+}
 
 _FETCH_SECONDS = 1800
 _SERVERS = (
@@ -40,10 +45,12 @@ _SERVERS = (
 )
 # Not every release's tools can be had through Maven, so some come from a neighbouring one.
 _TOOLS = {
+    "3.1.1": {"streaming": "3.1.1", "mapreduce-examples": "3.1.1", "hdfs-httpfs": "3.1.1"},
     "3.3.6": {"streaming": "3.3.5", "mapreduce-examples": "3.3.6", "hdfs-httpfs": "3.3.6"},
     "3.4.2": {"streaming": "3.4.2", "mapreduce-examples": "3.4.2", "hdfs-httpfs": "3.4.2"},
     "3.5.0": {"streaming": "3.4.2", "mapreduce-examples": "3.4.2"},
 }
+_OWN_KMS = ("3.1.1", "3.4.2")
 _JAR_ALONE = (
     "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>"
 )
@@ -57,11 +64,13 @@ _FOLDERS = {
 }
 
 
-async def find_java(version: str) -> Path:
+async def find_java(version: str, home: str | Path | None = None) -> Path:
     """Return Java's home, having checked that it can run this version of Hadoop."""
     if os.name != "posix":
         raise MissingToolError("The sandbox needs a POSIX system: on Windows, run it in WSL.")
-    home = os.environ.get("JAVA_HOME")
+    place = f"java_home ({home})" if home else "PATH"
+    if not home and (home := os.environ.get("JAVA_HOME")):
+        place = f"JAVA_HOME ({home})"
     java = await run_sync(lambda: shutil.which("java", path=f"{home}/bin" if home else None))
     report = ""
     if java:
@@ -71,8 +80,9 @@ async def find_java(version: str) -> Path:
         report = asked.stderr.decode(errors="replace")
     found = dict(re.findall(r"java\.(home|specification\.version) = (.+)", report))
     advice = "install Java 17 (`apt install openjdk-17-jdk-headless`, `brew install openjdk@17`)"
+    if 17 not in JAVA_RELEASES.get(version, [17]):
+        advice = "install Java 8 (`conda create -p ~/jdk8 -c conda-forge openjdk=8`)"
     if not found:
-        place = f"JAVA_HOME ({home})" if home else "PATH"
         raise MissingToolError(f"The sandbox found no Java in {place}: {advice}.")
     release = int(found["specification.version"].removeprefix("1."))
     if version in JAVA_RELEASES and release not in JAVA_RELEASES[version]:
@@ -84,8 +94,28 @@ async def find_java(version: str) -> Path:
 
 async def fetch_hadoop(version: str) -> Path:
     """Return the cached Hadoop home of this version, fetching it first if need be."""
+    dependencies = [
+        *(_dependency(artifact, version) for artifact in _SERVERS),
+        # Of the published jars, only this one holds the HDFS daemons' web apps.
+        _dependency("hadoop-hdfs", version, "<classifier>tests</classifier>"),
+        *(
+            _dependency(f"hadoop-{tool}", release, "" if release == version else _JAR_ALONE)
+            for tool, release in _TOOLS[version].items()
+        ),
+    ]
+    return await _fetch(f"hadoop-{version}", f"Hadoop {version}", dependencies)
+
+
+async def fetch_kms(version: str) -> Path:
+    """Return a home that holds only the KMS: this version's, or else the default version's."""
+    version = version if version in _OWN_KMS else DEFAULT_VERSION
+    dependencies = [_dependency("hadoop-kms", version)]
+    return await _fetch(f"kms-{version}", f"the KMS of Hadoop {version}", dependencies)
+
+
+async def _fetch(name: str, title: str, dependencies: list[str]) -> Path:
     cache = anyio.Path(await run_sync(platformdirs.user_cache_path, "aioyarnmr"))
-    home = cache / f"hadoop-{version}"
+    home = cache / name
     if await home.exists():
         return Path(home)
     maven = await run_sync(shutil.which, "mvn")
@@ -98,8 +128,8 @@ async def fetch_hadoop(version: str) -> Path:
     # In a thread, because filelock reads files when it is first used.
     async with await run_sync(lambda: filelock.AsyncFileLock(f"{home}.lock")):
         if not await home.exists():
-            draft = await run_sync(_begin_draft, Path(home), version)
-            await _run_maven(maven, draft, version)
+            draft = await run_sync(_begin_draft, Path(home), dependencies)
+            await _run_maven(maven, draft, title)
             await run_sync(_publish, draft, Path(home))
     return Path(home)
 
@@ -111,32 +141,24 @@ async def home_with(home: Path, pattern: str) -> Path:
     return await fetch_hadoop(DEFAULT_VERSION)
 
 
-def _begin_draft(home: Path, version: str) -> Path:
+def _begin_draft(home: Path, dependencies: list[str]) -> Path:
     prefix = f"{home.name}.draft-"
     for interrupted in home.parent.glob(f"{prefix}*"):
         shutil.rmtree(interrupted, ignore_errors=True)
     # A new name each time, because the Maven of a killed fetch may still be writing to the old.
     draft = Path(tempfile.mkdtemp(prefix=prefix, dir=home.parent))
-    (draft / "pom.xml").write_text(_pom(version))
+    (draft / "pom.xml").write_text(_pom(dependencies))
     return draft
 
 
-def _pom(version: str) -> str:
-    def dependency(artifact: str, version: str, more: str = "") -> str:
-        return (
-            "<dependency><groupId>org.apache.hadoop</groupId>"
-            f"<artifactId>{artifact}</artifactId><version>{version}</version>{more}</dependency>"
-        )
+def _dependency(artifact: str, version: str, more: str = "") -> str:
+    return (
+        "<dependency><groupId>org.apache.hadoop</groupId>"
+        f"<artifactId>{artifact}</artifactId><version>{version}</version>{more}</dependency>"
+    )
 
-    dependencies = [
-        *(dependency(artifact, version) for artifact in _SERVERS),
-        # Of the published jars, only this one holds the HDFS daemons' web apps.
-        dependency("hadoop-hdfs", version, "<classifier>tests</classifier>"),
-        *(
-            dependency(f"hadoop-{tool}", release, "" if release == version else _JAR_ALONE)
-            for tool, release in _TOOLS[version].items()
-        ),
-    ]
+
+def _pom(dependencies: list[str]) -> str:
     return (
         "<project><modelVersion>4.0.0</modelVersion><groupId>aioyarnmr</groupId>"
         "<artifactId>sandbox</artifactId><version>1</version>"
@@ -144,10 +166,10 @@ def _pom(version: str) -> str:
     )
 
 
-async def _run_maven(maven: str, draft: Path, version: str) -> None:
+async def _run_maven(maven: str, draft: Path, title: str) -> None:
     command = [maven, "--batch-mode", "dependency:copy-dependencies"]
     command += ["-DincludeScope=runtime", "-DoutputDirectory=jars"]
-    print(f"Fetching Hadoop {version} with Maven (about 100 MB, once)", file=sys.stderr)
+    print(f"Fetching {title} with Maven (up to 100 MB, once)", file=sys.stderr)
     last_lines: deque[str] = deque(maxlen=20)
     files = reported = 0
     with anyio.move_on_after(_FETCH_SECONDS):
@@ -162,7 +184,7 @@ async def _run_maven(maven: str, draft: Path, version: str) -> None:
         if process.returncode == 0:
             return
     raise SandboxError(
-        f"Maven could not fetch Hadoop {version}. Check the network, or the mirror in "
+        f"Maven could not fetch {title}. Check the network, or the mirror in "
         "~/.m2/settings.xml. Its last words:\n" + "\n".join(last_lines)
     )
 

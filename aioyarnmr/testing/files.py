@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import socket
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -69,6 +70,9 @@ def write_files(plan: Plan) -> None:
         for name in plan.replicas("resourcemanager"):
             own = sites["yarn-site.xml"] | {"yarn.resourcemanager.ha.id": name}
             _write_site(plan.folder / name / "yarn-site.xml", own)
+    if plan.nodes > 1:
+        _write(plan.folder / "racks", "".join(f"{n.ip} {n.rack}\n" for n in plan.workers))
+        _write(plan.folder / "hosts", f"127.0.0.1 localhost {socket.gethostname()}\n")
     if plan.kerberos:
         _write_kerberos(plan)
     _write_commands(plan, sites["mapred-site.xml"])

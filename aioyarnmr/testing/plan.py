@@ -2,6 +2,7 @@
 
 import random
 import socket
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,8 +14,11 @@ SUPERUSER = "hdfs"
 OTHER_USER = "bob"
 PROXY_USER = "gateway"
 SERVICE_USERS = (SUPERUSER, "yarn", "mapred", "httpfs")
+ZONE_KEY = "sandbox"
+MOST_NODES = 9
 
 RM_PORTS = ("address", "scheduler.address", "resource-tracker.address", "admin.address")
+# New names go last, so that a sandbox that an older release runs can still be attached to.
 _PORTS = [
     "claim",
     *(f"{nn}.{port}" for nn in ("namenode", "namenode2") for port in ("rpc", "web")),
@@ -25,6 +29,9 @@ _PORTS = [
     "httpfs.web",
     "kdc",
     "proxy.web",
+    "kms.web",
+    # Nodes use the same ports, each at its own address. Only the shuffle listens on all addresses.
+    *(f"nodemanager{number}.shuffle" for number in range(2, MOST_NODES + 1)),
 ]
 
 
@@ -41,6 +48,35 @@ def claim_ports() -> socket.socket:
     raise SandboxError(f"Found no {len(_PORTS)} free ports in a row between 20000 and 32000.")
 
 
+@dataclass(frozen=True)
+class Node:
+    """A DataNode and a NodeManager that share a loopback address."""
+
+    number: int
+    rack: str
+
+    @property
+    def ip(self) -> str:
+        return f"127.0.0.{self.number}"
+
+    @property
+    def host(self) -> str:
+        return self.ip if self.number > 1 else "localhost"
+
+    @property
+    def daemons(self) -> list[str]:
+        return [self.own("datanode"), self.own("nodemanager")]
+
+    def own(self, name: str) -> str:
+        """Name this node's copy of a daemon or a folder."""
+        return f"{name}{self.number}" if self.number > 1 else name
+
+
+def kind_of(daemon: str) -> str:
+    """Return a daemon's name without its number."""
+    return daemon.rstrip("0123456789")
+
+
 class Options(BaseModel):
     """The arguments of `Sandbox` that shape the cluster."""
 
@@ -54,6 +90,8 @@ class Options(BaseModel):
     ha: bool
     httpfs: bool
     web_proxy: bool = False
+    kms: bool = False
+    nodes: int = Field(default=1, ge=1, le=MOST_NODES)
     ticket_lifetime: int = Field(gt=0)
     cookie_lifetime: int = Field(gt=0)
     timeout: float = Field(gt=0)
@@ -96,6 +134,16 @@ class Plan(Options):
         """The ordinary accounts, each of which has a home."""
         return list(dict.fromkeys([self.user, OTHER_USER, PROXY_USER]))
 
+    @property
+    def workers(self) -> list[Node]:
+        """The nodes. The first half of them, rounded up, are in the first rack."""
+        numbers = range(1, self.nodes + 1)
+        return [Node(n, "/rack1" if 2 * n <= self.nodes + 1 else "/rack2") for n in numbers]
+
+    def node_of(self, daemon: str) -> Node:
+        """The node that a daemon runs on. The masters are on the first."""
+        return next((node for node in self.workers if daemon in node.daemons), self.workers[0])
+
     def replicas(self, daemon: str) -> list[str]:
         """Name the one NameNode or ResourceManager, or under HA the two."""
         return [daemon, f"{daemon}2"] if self.ha else [daemon]
@@ -104,7 +152,10 @@ class Plan(Options):
         return self.first_port + _PORTS.index(name)
 
     def address(self, name: str) -> str:
-        return f"localhost:{self.port(name)}"
+        daemon = name.partition(".")[0]
+        node = self.node_of(daemon)
+        port = self.port(name.replace(daemon, kind_of(daemon)) if node.number > 1 else name)
+        return f"{node.host}:{port}"
 
     def url(self, daemon: str) -> str:
         return f"{'https' if self.tls else 'http'}://{self.address(f'{daemon}.web')}"

@@ -21,7 +21,7 @@ from aioyarnmr.http.auth import Kerberos
 from . import distribution, files, processes
 from .daemons import Daemons, daemon_names
 from .distribution import DEFAULT_VERSION, JAVA_RELEASES, fetch_hadoop, find_jar, find_java
-from .plan import OTHER_USER, PROXY_USER, SUPERUSER, Options, Plan, claim_ports, principal
+from .plan import OTHER_USER, PROXY_USER, SUPERUSER, Node, Options, Plan, claim_ports, principal
 from .settings import site_files
 from .warden import Warden
 
@@ -29,14 +29,16 @@ _PLAN_FILE = "sandbox.json"
 
 
 class Sandbox:
-    """A real one-node Hadoop in a temporary folder: HDFS, YARN and the history server.
+    """A real Hadoop in a temporary folder: HDFS, YARN and the history server.
 
     Use it with `async with`, or call `start` and `aclose`, from any tasks. Its processes and its
     folder go when it is closed or this process ends, even by SIGKILL.
 
     Args:
-        version: The Hadoop to fetch with Maven: 3.3.6, 3.4.2 or 3.5.0.
+        version: The Hadoop to fetch with Maven: 3.1.1, 3.3.6, 3.4.2 or 3.5.0.
         hadoop_home: An unpacked Apache Hadoop, to run instead of a fetched one.
+        java_home: The Java to run it on, if not that of `JAVA_HOME` or `PATH`.
+        nodes: How many nodes, up to 9. Each has a DataNode, a NodeManager and a loopback address.
         user: The ordinary account that `cluster` and `run` act as.
         conf: More site values. Each goes to the file that its prefix suggests.
         kerberos: Whether to run a KDC, and have every daemon demand Kerberos.
@@ -44,6 +46,7 @@ class Sandbox:
         ha: Whether to run two NameNodes and two ResourceManagers.
         httpfs: Whether to run an HttpFS gateway too.
         web_proxy: Whether the web proxy runs apart from the ResourceManager.
+        kms: Whether to run Hadoop's key server, which encryption zones need.
         ticket_lifetime: The seconds that a client's Kerberos ticket lasts.
         cookie_lifetime: The seconds that the cookie from a Kerberos handshake lasts.
         timeout: The seconds that the daemons have to become ready, not counting the fetch.
@@ -63,6 +66,8 @@ class Sandbox:
         *,
         version: str = DEFAULT_VERSION,
         hadoop_home: str | Path | None = None,
+        java_home: str | Path | None = None,
+        nodes: int = 1,
         user: str = "alice",
         conf: Mapping[str, str | bool | int | float] | None = None,
         kerberos: bool = False,
@@ -70,6 +75,7 @@ class Sandbox:
         ha: bool = False,
         httpfs: bool = False,
         web_proxy: bool = False,
+        kms: bool = False,
         ticket_lifetime: int = 86_400,
         cookie_lifetime: int = 36_000,
         timeout: float = 300,
@@ -89,6 +95,8 @@ class Sandbox:
                 ha=ha,
                 httpfs=httpfs,
                 web_proxy=web_proxy,
+                kms=kms,
+                nodes=nodes,
                 ticket_lifetime=ticket_lifetime,
                 cookie_lifetime=cookie_lifetime,
                 timeout=timeout,
@@ -96,7 +104,7 @@ class Sandbox:
         except ValidationError as error:
             first = error.errors()[0]
             raise ConfigurationError(f"Sandbox's {first['loc'][0]}: {first['msg']}.") from None
-        self._hadoop_home = hadoop_home
+        self._hadoop_home, self._java_home = hadoop_home, java_home
         self._running: Plan | None = None
         self._warden: Warden | None = None
         self._starting = False
@@ -224,9 +232,29 @@ class Sandbox:
         """Kill one of `daemons`, as a crash would. A NodeManager's containers go with it."""
         await self._daemons_with(name).stop(name)
 
-    async def start_daemon(self, name: str) -> None:
-        """Start a stopped daemon on its old ports and wait until it is ready, or standing by."""
-        await self._daemons_with(name).start(name)
+    async def start_daemon(self, name: str, *, env: Mapping[str, str] | None = None) -> None:
+        """Start a stopped daemon on its old ports and wait until it is ready, or standing by.
+
+        Args:
+            name: One of `daemons`.
+            env: Variables to change. A NodeManager passes `PATH` on to its containers.
+        """
+        await self._daemons_with(name).start(name, env=env)
+
+    async def stop_node(self, host: str) -> None:
+        """Kill the DataNode, the NodeManager and the containers of one of `nodes`."""
+        for name in self._node(host).daemons:
+            await self.stop_daemon(name)
+
+    async def start_node(self, host: str) -> None:
+        """Start what is stopped on one of `nodes`, and wait until it has joined the cluster."""
+        await Daemons(self._plan).start(*self._node(host).daemons)
+
+    async def create_encryption_zone(self, path: str) -> None:
+        """Make a new or empty folder of `user`'s an encryption zone."""
+        plan = self._plan_with("kms")
+        await self.cluster.fs.mkdir(path)
+        await Daemons(plan).create_zone(await self.cluster.fs.resolve(path))
 
     async def fail_over(self) -> None:
         """Kill the active NameNode and ResourceManager, and promote the other two.
@@ -258,6 +286,11 @@ class Sandbox:
     def daemons(self) -> list[str]:
         """The names that `stop_daemon` and `start_daemon` take."""
         return daemon_names(self._plan)
+
+    @property
+    def nodes(self) -> list[str]:
+        """The host of each node: `localhost`, `127.0.0.2` and so on."""
+        return [node.host for node in self._plan.workers]
 
     @property
     def url(self) -> str:
@@ -293,6 +326,11 @@ class Sandbox:
     def web_proxy_url(self) -> str:
         """The web address of the separate web proxy."""
         return self._plan_with("web_proxy").url("proxy")
+
+    @property
+    def kms_url(self) -> str:
+        """The web address of the key server."""
+        return self._plan_with("kms").url("kms")
 
     @property
     def folder(self) -> Path:
@@ -360,21 +398,28 @@ class Sandbox:
             raise SandboxError(f"No daemon is named {name!r}: choose from {self.daemons}.")
         return Daemons(self._plan)
 
+    def _node(self, host: str) -> Node:
+        if host not in self.nodes:
+            raise SandboxError(f"No node is at {host!r}: choose from {self.nodes}.")
+        return self._plan.workers[self.nodes.index(host)]
+
     async def _prepare(self) -> Plan:
         options = self._options
         if self._hadoop_home:
             home = Path(await (await anyio.Path(self._hadoop_home).expanduser()).resolve())
             version = await run_sync(distribution.installed_version, home)
-            java_home = await find_java(version)
+            java_home = await find_java(version, self._java_home)
         else:
             version = options.version
-            java_home = await find_java(version)
+            java_home = await find_java(version, self._java_home)
             home = await fetch_hadoop(version)
         borrowed = {}
         if options.kerberos:
             borrowed["kdc"] = await distribution.home_with(home, "common/lib/hadoop-minikdc-*")
         if options.httpfs:
             borrowed["httpfs"] = await distribution.home_with(home, "hdfs/hadoop-hdfs-httpfs-*")
+        if options.kms:
+            borrowed["kms"] = await distribution.fetch_kms(version)
 
         def make_folder() -> Plan:
             if not re.fullmatch(r"[\w./+-]+", parent := tempfile.gettempdir(), re.ASCII):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from aioyarnmr.conf.values import to_text
 
-from .plan import PROXY_USER, RM_PORTS, SERVICE_USERS, SUPERUSER, Plan, service_principal
+from .plan import PROXY_USER, RM_PORTS, SERVICE_USERS, SUPERUSER, Node, Plan, service_principal
 
 Values = dict[str, object]
 
@@ -16,6 +16,11 @@ _FILES = {
     "mapreduce.": "mapred-site.xml",
     "yarn.": "yarn-site.xml",
     "httpfs.": "httpfs-site.xml",
+    "hadoop.kms.acl.": "kms-acls.xml",
+    "hadoop.kms.blacklist.": "kms-acls.xml",
+    "default.key.acl.": "kms-acls.xml",
+    "key.acl.": "kms-acls.xml",
+    "hadoop.kms.": "kms-site.xml",
     "ssl.server.": "ssl-server.xml",
     "ssl.client.": "ssl-client.xml",
     "security.": "hadoop-policy.xml",
@@ -31,12 +36,17 @@ def site_files(plan: Plan) -> dict[str, dict[str, str]]:
     """Return the values of each XML file in the configuration folder, by file name."""
     values = _core(plan) | _hdfs(plan) | _yarn(plan) | _mapreduce(plan)
     values |= _high_availability(plan) if plan.ha else _one_of_each(plan)
+    values |= _data_node(plan, plan.workers[0]) | _node_manager(plan, plan.workers[0])
+    if plan.nodes > 1:
+        values |= _several_nodes(plan)
     if plan.kerberos:
         values |= _kerberos(plan)
     if plan.tls:
         values |= _tls(plan)
     if plan.httpfs:
         values |= _httpfs(plan)
+    if plan.kms:
+        values |= _kms(plan)
     if plan.web_proxy:
         login = _login(plan, "yarn") if plan.kerberos else {}
         values |= _under("yarn.web-proxy", {"address": plan.address("proxy.web"), **login})
@@ -52,11 +62,28 @@ def site_files(plan: Plan) -> dict[str, dict[str, str]]:
     return files
 
 
+def node_settings(plan: Plan, daemon: str) -> dict[str, str]:
+    """Return the values in which a further node's daemon differs from the site files."""
+    node = plan.node_of(daemon)
+    if node.number == 1:
+        return {}
+    if daemon == node.own("nodemanager"):
+        values = _node_manager(plan, node)
+    else:
+        values = _data_node(plan, node) | {
+            "hadoop.rpc.socket.factory.class.default": "org.apache.hadoop.net.NodeSocketFactory",
+            "ipc.client.bind.wildcard.addr": True,  # or under Kerberos it binds the socket again
+        }
+    return {key: to_text(value) for key, value in values.items()}
+
+
 def container_java_options(plan: Plan) -> list[str]:
     """Return the options that every JVM needs here, even one in a container."""
     options = []
     if plan.kerberos:
         options.append(f"-Djava.security.krb5.conf={plan.folder}/daemons.krb5.conf")
+    if plan.nodes > 1:  # or Java asks DNS for the name of each node's address, again and again
+        options.append(f"-Djdk.net.hosts.file={plan.folder}/hosts")
     if plan.version.startswith("3.3."):  # later NodeManagers open Java 17's modules to containers
         options += [
             "-XX:+IgnoreUnrecognizedVMOptions",
@@ -82,29 +109,52 @@ def _core(plan: Plan) -> Values:
         **_under(f"hadoop.proxyuser.{PROXY_USER}", {"hosts": "*", "groups": "*"}),
         # An ApplicationMaster listens on every interface, whatever it is told.
         "hadoop.security.authorization": True,
-        "security.service.authorization.default.hosts": "127.0.0.1",
+        "security.service.authorization.default.hosts": [node.ip for node in plan.workers],
     }
 
 
 def _hdfs(plan: Plan) -> Values:
+    return {"dfs.replication": min(plan.nodes, 2), "dfs.namenode.safemode.extension": 0}
+
+
+def _data_node(plan: Plan, node: Node) -> Values:
+    daemon = node.own("datanode")
+    values = {
+        "hostname": node.host,
+        "address": plan.address(f"{daemon}.data"),
+        "ipc.address": plan.address(f"{daemon}.rpc"),
+        **_web(plan, "http.address", "https.address", daemon),
+        "data.dir": f"file://{plan.folder}/data/dfs/{node.own('data')}",
+    }
+    return _under("dfs.datanode", values)
+
+
+def _node_manager(plan: Plan, node: Node) -> Values:
+    daemon = node.own("nodemanager")
+    values = {
+        "hostname": node.host,
+        "address": plan.address(f"{daemon}.rpc"),
+        "localizer.address": plan.address(f"{daemon}.localizer"),
+        **_web(plan, "webapp.address", "webapp.https.address", daemon),
+        "local-dirs": plan.folder / "data" / node.own("nm-local-dir"),
+        "log-dirs": plan.folder / "logs" / node.own("containers"),
+    }
+    shuffle = {"mapreduce.shuffle.port": plan.port(f"{daemon}.shuffle")}
+    return _under("yarn.nodemanager", values) | shuffle
+
+
+def _several_nodes(plan: Plan) -> Values:
     return {
-        "dfs.replication": 1,
-        "dfs.namenode.safemode.extension": 0,
-        "dfs.datanode.hostname": "localhost",
-        "dfs.datanode.address": plan.address("datanode.data"),
-        "dfs.datanode.ipc.address": plan.address("datanode.rpc"),
-        **_web(plan, "dfs.datanode.http.address", "dfs.datanode.https.address", "datanode"),
+        "net.topology.node.switch.mapping.impl": "org.apache.hadoop.net.TableMapping",
+        "net.topology.table.file.name": plan.folder / "racks",
+        # So few nodes have none to spare for a write that loses one.
+        "dfs.client.block.write.replace-datanode-on-failure.best-effort": True,
     }
 
 
 def _yarn(plan: Plan) -> Values:
     node_manager = {
-        "hostname": "localhost",
-        "address": plan.address("nodemanager.rpc"),
-        "localizer.address": plan.address("nodemanager.localizer"),
-        **_web(plan, "webapp.address", "webapp.https.address", "nodemanager"),
         "aux-services": "mapreduce_shuffle",
-        "log-dirs": plan.folder / "logs/containers",
         # Only book-keeping: a container uses a fraction of what it is given.
         "resource.memory-mb": 32 * 1024,
         "resource.cpu-vcores": 32,
@@ -142,7 +192,6 @@ def _mapreduce(plan: Plan) -> Values:
     }
     return {
         "mapreduce.framework.name": "yarn",
-        "mapreduce.shuffle.port": plan.port("nodemanager.shuffle"),
         "yarn.log.server.url": f"{plan.url('history')}/jobhistory/logs",
         **_under("mapreduce.jobhistory", history),
     }
@@ -212,6 +261,8 @@ def _kerberos(plan: Plan) -> Values:
         "signature.secret.file": plan.secret_file,
         "token.validity": plan.cookie_lifetime,
     }
+    if plan.nodes > 1:
+        web["kerberos.principal"] = "*"  # each node's own, from the keytab
     hdfs = {"kerberos.principal": service_principal(SUPERUSER), "keytab.file": plan.keytab}
     values: Values = {
         "hadoop.security.authentication": "kerberos",
@@ -241,6 +292,29 @@ def _tls(plan: Plan) -> Values:
         **_under("ssl.server.keystore", store | {"keypassword": plan.secret}),
         **_under("ssl.server.truststore", store),
         **_under("ssl.client.truststore", store),
+    }
+
+
+def _kms(plan: Plan) -> Values:
+    scheme, _, address = plan.url("kms").partition("://")
+    login = _spnego(plan, "HTTP") if plan.kerberos else {}
+    signing = {"signer.secret.provider": "file", "signature.secret.file": plan.secret_file}
+    server = {
+        "http.host": "localhost",
+        "http.port": plan.port("kms.web"),
+        "ssl.enabled": plan.tls,
+        "key.provider.uri": f"jceks://file@{plan.folder}/data/kms.keystore",
+        **_under("authentication", login | signing),
+        # A DataNode and HttpFS decrypt for their WebHDFS clients.
+        **_under(f"proxyuser.{SUPERUSER}", {"hosts": "*", "users": "*"}),
+        **_under("proxyuser.httpfs", {"hosts": "*", "users": "*"}),
+        **_under(f"proxyuser.{PROXY_USER}", {"hosts": "*", "users": "*"}),
+    }
+    operations = ("MANAGEMENT", "GENERATE_EEK", "DECRYPT_EEK", "READ")
+    return {
+        "hadoop.security.key.provider.path": f"kms://{scheme}@{address}/kms",
+        **_under("hadoop.kms", server),
+        **_under("default.key.acl", dict.fromkeys(operations, "*")),
     }
 
 

@@ -52,9 +52,9 @@ def kill(files: Iterable[Path]) -> None:
     _kill_groups({file: int(file.suffix[1:]) for file in files})
 
 
-def kill_containers(folder: Path) -> None:
-    """Kill the containers that a dead NodeManager left."""
-    files = folder.glob("data/nm-local-dir/nmPrivate/*/*/*.pid")
+def kill_containers(folder: Path, local_dir: str = "nm-local-dir*") -> None:
+    """Kill the containers that a dead NodeManager left, or by default that any did."""
+    files = folder.glob(f"data/{local_dir}/nmPrivate/*/*/*.pid")
     _kill_groups({file: int(file.read_text()) for file in files})
 
 
