@@ -1,5 +1,6 @@
 """Wiring the layers together for one user of one cluster, as late as possible."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -37,6 +38,8 @@ class Backend:
         self._runner: Runner | None = None
         self._survey = Shared(lambda: site.survey(self.resource_manager.service), keep=True)
         self._settings = Shared(self._discover, keep=True)
+        self._complete_conf = Shared(self._complete)
+        self._is_conf_complete = False
         self._make_runner_once = Shared(self._make_runner, keep=True)
         self._make_submitter_once = Shared(self._make_submitter, keep=True)
         self._make_storage_once = Shared(self._make_storage, keep=True)
@@ -63,6 +66,13 @@ class Backend:
         self.session.connections.check_loop()
         return (await self._settings()).conf
 
+    async def get_job_conf(self) -> Configuration:
+        """The same, with all that can be learnt of MapReduce's. Only a submit insists on those."""
+        conf = await self.get_conf()
+        with suppress(ConfigurationError):
+            await self._complete_conf()
+        return conf
+
     async def get_runner(self) -> Runner:
         """What runs this user's jobs."""
         self.session.connections.check_open()
@@ -71,11 +81,13 @@ class Backend:
     async def get_submitter(self) -> JobSubmitter:
         """What submits this user's jobs."""
         self.session.connections.check_open()
+        if not self._is_conf_complete:  # a server that was silent may answer by now
+            await self._complete_conf()
         return await self._make_submitter_once()
 
     async def get_history_server(self) -> str:
         """The web address of the history server, once it has answered there."""
-        server = self._history_server(await self.get_conf())
+        server = self._history_server(await self.get_job_conf())
         if not (urls := await server.urls()):
             problem = "No setting says where the history server is."
             raise ConfigurationError(problem, _advice(Option("history="), 19888))
@@ -101,6 +113,12 @@ class Backend:
         self.session.connections.headers |= csrf_headers(settings.conf)
         return settings
 
+    async def _complete(self) -> None:
+        conf = await self.get_conf()
+        if not (self._is_conf_complete or await self._site.is_local()):
+            servers = self.resource_manager.service, self._history_server(conf)
+            self._is_conf_complete = await self._site.complete(conf, *servers)
+
     async def _get_storage(self) -> Storage:
         self.session.connections.check_loop()
         return await self._make_storage_once()
@@ -113,7 +131,7 @@ class Backend:
         return JobSubmitter(self.fs, runner, self.rollbacks, settings.conf, settings.withheld)
 
     async def _make_runner(self) -> Runner:
-        conf = await self.get_conf()
+        conf = await self.get_job_conf()
         if await self._site.is_local():
             from aioyarnmr.local.runner import LocalJobRunner
 

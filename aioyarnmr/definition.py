@@ -24,7 +24,7 @@ from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import JobDefinitionError
 from aioyarnmr.models.credentials import Credentials
 from aioyarnmr.models.roles import JavaClass, Role, check_role
-from aioyarnmr.models.setting import Conf, Setting, flag, number, rank, text, words
+from aioyarnmr.models.setting import Conf, Setting, attempts, flag, number, rank, text, words
 from aioyarnmr.models.status import to_priority
 
 NonEmpty = Annotated[str, StringConstraints(min_length=1)]
@@ -187,11 +187,12 @@ class JobDefinition:
     am_memory_mb: Setting[PositiveInt] = number("yarn.app.mapreduce.am.resource.mb", 1536)
     """The size of the ApplicationMaster's container."""
 
-    max_map_attempts: Setting[PositiveInt] = number("mapreduce.map.maxattempts", 4)
-    """How often a map may fail before the job does."""
+    max_map_attempts: Setting[PositiveInt] = attempts("mapreduce.map.maxattempts")
+    """How often a map may fail before the job does. A small job that leaves it unset may run in
+    uber mode, and then reads 1 once it is submitted."""
 
-    max_reduce_attempts: Setting[PositiveInt] = number("mapreduce.reduce.maxattempts", 4)
-    """How often a reduce may fail before the job does."""
+    max_reduce_attempts: Setting[PositiveInt] = attempts("mapreduce.reduce.maxattempts")
+    """The same for a reduce."""
 
     map_speculative_execution: Setting[bool] = flag("mapreduce.map.speculative", True)
     """Whether a slow map is raced by a second attempt."""

@@ -1,26 +1,38 @@
 """Which cluster a `Cluster` means: its addresses and settings, from wherever they were given."""
 
+import logging
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import anyio
 import httpx
 
-from aioyarnmr.concurrency import Shared
+from aioyarnmr.concurrency import Shared, within
 from aioyarnmr.conf import Configuration, addresses, is_sensitive
-from aioyarnmr.errors import Advice, ConfigurationError, Option, RemoteError
+from aioyarnmr.conf.variables import unknown_variables, value_in
+from aioyarnmr.errors import Advice, ConfigurationError, Option, RemoteError, RequestError
 from aioyarnmr.http.service import Service
 from aioyarnmr.yarn.resource_manager import ROOT
 
 Urls = str | Sequence[str]
 
 FRAMEWORK = "mapreduce.framework.name"
+OPTIONAL_ANSWER_SECONDS = 5.0
 # Of a daemon's settings only these are meant for jobs. The nodes have their own copy of the rest.
 _FOR_JOBS = ("mapreduce.", "mapred.", "yarn.app", "stream.", "aioyarnmr.")
+# A mapred-site.xml has at least one of these.
+_OF_MAPRED_SITE = (
+    FRAMEWORK,
+    "mapreduce.application.classpath",
+    "mapreduce.application.framework.path",
+)
 # Knox serves YARN at /<gateway>/<topology>/resourcemanager, and leaves the "ws" out of its paths.
 _KNOX = re.compile(r"(?P<topology>https?://[^/]+(/[^/]+){2,})/resourcemanager")
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -96,6 +108,9 @@ class Site:
         found = Configuration()
         if self._urls and "fs.defaultFS" not in given:
             found = await _fetch_conf(resource_manager)
+        elif self._urls and not (self._webhdfs or any(key.startswith("dfs.") for key in given)):
+            # Only the file system was named, so the rest is still wanted.
+            found = await _fetch_conf_if_served(resource_manager) or found
         self._note_peers(addresses.resource_manager_urls(found or given))
         return found
 
@@ -107,10 +122,29 @@ class Site:
             # One that has only ever stood by has not read hdfs-site.xml. This finds the active one.
             await resource_manager.request("GET", ROOT)
             found = await _fetch_conf(resource_manager)
+        if "fs.defaultFS" in given:
+            found = addresses.with_file_system(found, given["fs.defaultFS"])
         withheld = {key for key in found if key not in given and not key.startswith(_FOR_JOBS)}
         found.update(given)
         found.variables.update(given.variables)
         return Settings(found, frozenset(withheld | set(filter(is_sensitive, found))))
+
+    async def complete(
+        self, conf: Configuration, resource_manager: Service, history: Service
+    ) -> bool:
+        """Add to `conf` what jobs need and it lacks. Returns whether no variable is left unknown.
+
+        Raises:
+            ConfigurationError: Nobody knows the cluster's MapReduce settings.
+        """
+        # Knox does not serve the ResourceManager's settings.
+        servers = [history] if self.is_behind_gateway else [resource_manager, history]
+        await self._find_mapred_site(conf, servers)
+        for name, key in unknown_variables(conf).items():
+            for server in servers:
+                if name not in conf and (value := await _ask_for_variable(server, conf, key, name)):
+                    conf[name] = value
+        return not unknown_variables(conf)
 
     async def resource_manager_urls(self) -> list[str]:
         """Where the ResourceManagers are."""
@@ -146,6 +180,31 @@ class Site:
         separate = [] if self.is_behind_gateway else addresses.web_proxy_urls(conf)
         return separate or await self.resource_manager_urls()
 
+    async def _find_mapred_site(self, conf: Configuration, servers: list[Service]) -> None:
+        """A ResourceManager reads that file only by accident. The history server always does."""
+        if any(key in conf for key in _OF_MAPRED_SITE):
+            return
+        for server in servers:
+            if (found := await _fetch_conf_if_served(server)) is not None:
+                conf.update(found.select(lambda key: key not in conf and _is_for_jobs(key)))
+                if server is servers[-1] or any(key in found for key in _OF_MAPRED_SITE):
+                    return
+        missing = ConfigurationError(
+            "Neither the ResourceManager nor a history server tells this cluster's MapReduce "
+            "settings, so its classpath (mapreduce.application.classpath), its staging folder and "
+            "the history server's address are unknown.",
+            Advice(
+                "Pass the history server's web address as {history=}, or the site files with "
+                "{Configuration.from_dir()}. If the cluster runs on Hadoop's defaults, set {}=yarn "
+                "in {conf=}.",
+                FRAMEWORK,
+            ),
+        )
+        if "fs.defaultFS" not in await self._given():
+            raise missing
+        # Whoever describes the cluster themselves may have left out only Hadoop's defaults.
+        logger.warning("%s", missing)
+
     def _note_peers(self, members: list[str]) -> None:
         """Given one ResourceManager of several, keep the others for when it is not active."""
         if len(self._urls) == 1 and len(members) > 1:
@@ -179,6 +238,29 @@ async def _fetch_conf(resource_manager: Service) -> Configuration:
             ),
         ) from error
     return conf
+
+
+async def _fetch_conf_if_served(server: Service) -> Configuration | None:
+    with suppress(RequestError, ConfigurationError):
+        request = server.request("GET", "/conf", headers={"Accept": "text/xml"}, retry=False)
+        reply = await within(OPTIONAL_ANSWER_SECONDS, server.name, request)
+        return await anyio.to_thread.run_sync(Configuration.from_xml, reply.content)
+    return None
+
+
+async def _ask_for_variable(
+    server: Service, conf: Configuration, key: str, name: str
+) -> str | None:
+    """A server's JSON, unlike its XML, gives a setting as its own JVM expands it."""
+    with suppress(RequestError, ConfigurationError, LookupError, TypeError):
+        request = server.get_json("/conf", {"name": key})
+        reply = await within(OPTIONAL_ANSWER_SECONDS, server.name, request)
+        return value_in(conf.get_raw(key) or "", str(reply["property"]["value"]), name)
+    return None
+
+
+def _is_for_jobs(key: str) -> bool:
+    return key.startswith((*_FOR_JOBS, addresses.LOG_SERVER)) and not is_sensitive(key)
 
 
 def _says_local(conf: Configuration) -> bool:

@@ -15,6 +15,7 @@ from aioyarnmr.errors import ConfigurationError
 
 NAME_NODE_PORT = 8020
 
+LOG_SERVER = "yarn.log.server.url"
 _WILDCARDS = ("0.0.0.0", "::", "0:0:0:0:0:0:0:0")
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _BARE_IPV6 = re.compile(r"[0-9a-fA-F]*(:[0-9a-fA-F]*){2,7}")
@@ -103,6 +104,12 @@ def history_urls(conf: Configuration, fallback_host: str | None = None) -> list[
     scheme = _scheme(conf, "mapreduce.jobhistory.http.policy")
     web, port = ("webapp.https.address", 19890) if scheme == "https" else ("webapp.address", 19888)
     keys = [f"mapreduce.jobhistory.{name}" for name in (web, "address")]
+    # YARN's own file names it as the log server, unless that is the timeline server.
+    log_server = re.fullmatch(
+        r"(https?)://[^/]+/jobhistory/logs/?", conf.get(LOG_SERVER, "").strip()
+    )
+    if log_server and not any(key in conf for key in keys):
+        scheme, keys = log_server[1], [LOG_SERVER]
     return _url(conf, scheme, keys, port, _default_fs_host(conf), fallback_host)
 
 

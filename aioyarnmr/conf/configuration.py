@@ -47,6 +47,7 @@ class _Entry(NamedTuple):
     value: str
     source: str = ""  # empty for a value set in code
     from_server: bool = False
+    from_site: bool = False
 
 
 class Configuration(MutableMapping[str, str]):
@@ -103,14 +104,14 @@ class Configuration(MutableMapping[str, str]):
         conf = cls()
         for found in documents.read_reply(data):
             if found.value != _REDACTED and not found.source.endswith("-default.xml"):
-                conf._load(found, "the server's configuration", from_server=True)
+                conf._load(found, "the server's configuration", found.source, from_server=True)
         return conf
 
     def add_resource(self, path: str | os.PathLike[str]) -> None:
         """Reads one more XML file. It overrides earlier files, but no final or assigned value."""
         self._check_thawed()
         for found in documents.read_file(Path(path).expanduser()):
-            self._load(found, found.source)
+            self._load(found, found.source, os.fspath(path))
 
     def to_xml(self) -> bytes:
         """The unexpanded settings as a document that Hadoop reads, secrets included."""
@@ -139,6 +140,13 @@ class Configuration(MutableMapping[str, str]):
         for key, value in dict(other, **values).items():
             self[key] = value
 
+    def select(self, is_wanted: Callable[[str], bool]) -> Self:
+        """A copy with only the keys that `is_wanted` accepts."""
+        selected = self.copy()
+        selected._entries = {key: each for key, each in self._entries.items() if is_wanted(key)}  # noqa: SLF001
+        selected._final = set(filter(is_wanted, self._final))  # noqa: SLF001
+        return selected
+
     def setdefault(self, key: str, default: object = None, /) -> str:
         """Sets the key unless it is set already, and returns its value."""
         if key not in self:
@@ -148,6 +156,14 @@ class Configuration(MutableMapping[str, str]):
     def is_final(self, key: str) -> bool:
         """Whether a file marked the key final. Nodes that have that file ignore a job's value."""
         return _present_name(key) in self._final
+
+    def is_chosen(self, key: str) -> bool:
+        """Whether somebody decided the key: it is final, or has a value from no `*-site.xml`.
+
+        Cluster managers write defaults into site files, so a job may improve on any other value.
+        """
+        entry = self._entries.get(_present_name(key))
+        return self.is_final(key) or bool(entry and not entry.from_site)
 
     def get_raw(self, key: str, default: str | None = None) -> str | None:
         """The value with no `${...}` expanded."""
@@ -257,11 +273,15 @@ class Configuration(MutableMapping[str, str]):
                 "Define a new job from conf.copy().",
             )
 
-    def _load(self, found: documents.Property, source: str, *, from_server: bool = False) -> None:
+    def _load(
+        self, found: documents.Property, source: str, file: str, *, from_server: bool = False
+    ) -> None:
         key = _present_name(found.name)
         assigned = key in self._entries and not self._entries[key].source
         if found.value is not None and key not in self._final and not assigned:
-            self._entries[key] = _Entry(found.value, source, from_server)
+            self._entries[key] = _Entry(
+                found.value, source, from_server, file.endswith("-site.xml")
+            )
         if found.final:
             self._final.add(key)
 
@@ -291,7 +311,7 @@ class Configuration(MutableMapping[str, str]):
 
     def _describe(self, key: str) -> str:
         # Unexpanded, since a reference may lead to a secret.
-        value, source, _ = self._entries[_present_name(key)]
+        value, source, *_ = self._entries[_present_name(key)]
         shown = _REDACTED if is_sensitive(key) else value
         return f"{key}={shown!r}" + (f" in {source}" if source else "")
 

@@ -9,6 +9,7 @@ from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import Advice, JobDefinitionError, UnsupportedError
 from aioyarnmr.local.worker.key_fields import KeyFields
 from aioyarnmr.local.worker.spec import KEY_ONLY, RAW_BYTES, TEXT, JobSpec, Protocol
+from aioyarnmr.models import setting
 from aioyarnmr.models.files import Split
 from aioyarnmr.models.status import LAUNCHER_TAG
 from aioyarnmr.text import streaming_words
@@ -181,8 +182,7 @@ def job_spec(conf: Configuration) -> JobSpec:
 
 def max_attempts(conf: Configuration, phase: str) -> int:
     """A job that is small enough for uber mode would not be retried on YARN either."""
-    is_uber = conf.get_bool("mapreduce.job.ubertask.enable", False)
-    return max(conf.get_int(f"mapreduce.{phase}.maxattempts", 1 if is_uber else 4), 1)
+    return max(setting.max_attempts(conf, f"mapreduce.{phase}.maxattempts"), 1)
 
 
 def _command(conf: Configuration, phase: str, class_key: str) -> list[str]:

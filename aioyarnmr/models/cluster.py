@@ -79,6 +79,7 @@ class Queue:
         max_capacity: The part that it may grow to.
         used_capacity: The part that it uses now.
         applications: How many applications run or wait in it and below it.
+        default_priority: The priority of a job that asks for none.
         children: The queues directly below it. Jobs go only to a queue that has none.
     """
 
@@ -88,6 +89,7 @@ class Queue:
     max_capacity: float = 1.0
     used_capacity: float = 0.0
     applications: int = 0
+    default_priority: int = 0
     children: tuple["Queue", ...] = ()
 
     @property
@@ -123,6 +125,7 @@ def _capacity(queue: dict[str, Any], parent: str) -> Queue:
         max_capacity=float(queue.get("absoluteMaxCapacity", 100)) / 100,
         used_capacity=float(queue.get("absoluteUsedCapacity", queue["usedCapacity"])) / 100,
         applications=queue.get("numApplications", sum(each.applications for each in children)),
+        default_priority=int(queue.get("defaultPriority", 0)),
         children=children,
     )
 

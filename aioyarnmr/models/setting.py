@@ -15,6 +15,10 @@ from aioyarnmr.models.status import to_priority
 Given = TypeVar("Given")
 Read = TypeVar("Read", default=Given)
 
+# Set at submit: whether the job's tasks will run inside its ApplicationMaster.
+IS_UBER = "aioyarnmr.uber"
+
+_ATTEMPTS = 4
 _REFERENCE = re.compile(r"\$\{[^}$ ]+}")
 
 
@@ -75,6 +79,16 @@ def text(key: str, default: str | None = None) -> Setting[Any, Any]:
 def number(key: str, default: int | None = None) -> Setting[Any, Any]:
     """A setting that holds an integer."""
     return Setting(key, Configuration.get_int, default)
+
+
+def attempts(key: str) -> Setting[Any, Any]:
+    """A setting that limits a task's attempts."""
+    return Setting(key, lambda conf, key, _: max_attempts(conf, key), _ATTEMPTS)
+
+
+def max_attempts(conf: Configuration, key: str) -> int:
+    """The limit under `key`. In uber mode Hadoop allows one attempt, whatever the key says."""
+    return 1 if conf.get_bool(IS_UBER, False) else conf.get_int(key, _ATTEMPTS)
 
 
 def flag(key: str, default: bool) -> Setting[Any, Any]:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import anyio
 
 from aioyarnmr.conf import Configuration
+from aioyarnmr.conf.variables import unknown_variables
 from aioyarnmr.definition import Driver, JobDefinition
 from aioyarnmr.errors import JobDefinitionError, UnsupportedError
 from aioyarnmr.models.roles import Command
@@ -17,7 +18,8 @@ from aioyarnmr.models.status import LAUNCHER_TAG, child_tag
 from aioyarnmr.submission.cache_items import JOB_JAR, CacheItem
 from aioyarnmr.submission.classpath import set_mapreduce_classpath
 from aioyarnmr.submission.job_conf import ConfiguredJob, configure
-from aioyarnmr.submission.tuning import ADD_OPENS, AM, QUICK_START, close_files_sooner
+from aioyarnmr.submission.jvm_options import ADD_OPENS, AM, idle_master_options
+from aioyarnmr.submission.tuning import close_files_sooner
 
 _SCRIPT = Path(__file__).with_name("driver.sh")
 _TAGS = "mapreduce.job.tags"
@@ -58,12 +60,13 @@ async def configure_launcher(
     launcher = JobDefinition(
         conf={
             **{key: value for key, value in job.conf.items() if _SHARED.fullmatch(key)},
+            **{name: job.conf[name] for name in unknown_variables(site) if name in job.conf},
             "mapreduce.am.max-attempts": 1,
             "mapreduce.task.timeout": 0,
             # One container serves, and the driver's logs are the ApplicationMaster's.
             "mapreduce.job.ubertask.enable": True,
             "mapreduce.map.cpu.vcores": 1,
-            f"{AM}.command-opts": f"-Xmx256m {QUICK_START}",
+            f"{AM}.command-opts": idle_master_options(site),
         },
         name=job.name or driver.main_class or Path(str(job.jar)).name,
         mapper=Command(["bash", _SCRIPT.name, str(heap), jar_name, driver.main_class or "", *args]),

@@ -74,7 +74,7 @@ async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
             conf[key] = job.conf.get(key, job.speculative_execution)
     if conf.get_bool("mapreduce.job.encrypted-intermediate-data", False):
         conf["mapreduce.am.max-attempts"] = 1  # the key dies with the first attempt
-    if COMMITTER not in job.conf and not conf.is_final(COMMITTER):
+    if not conf.is_chosen(COMMITTER):
         conf[COMMITTER] = 1
     conf["mapreduce.job.name"] = conf.get("mapreduce.job.name") or _default_name(job)
 
@@ -85,7 +85,7 @@ async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
 async def _pack_python(
     job: JobDefinition, conf: Configuration
 ) -> tuple[dict[str, str], list[CacheItem]]:
-    if job.combiner is job.reducer is None and REDUCES not in job.conf:
+    if job.combiner is job.reducer is None and not job.conf.is_chosen(REDUCES):
         conf[REDUCES] = 0
     mapper, combiner, reducer = (
         role if callable(role) else None for role in (job.mapper, job.combiner, job.reducer)

@@ -101,4 +101,5 @@ def _size_python_splits(conf: Configuration, files: list[FileStatus], cores: int
     total = sum(file.length for file in files)
     busy_cores = min(cores, total // SHARE_OF_A_CORE)
     maps = max(math.ceil(total / (largest or PYTHON_SPLIT)), busy_cores, 1)
-    conf.setdefault("mapreduce.job.maps", maps)
+    if not conf.is_chosen("mapreduce.job.maps"):
+        conf["mapreduce.job.maps"] = maps

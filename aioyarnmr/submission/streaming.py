@@ -23,6 +23,14 @@ _IO = {
 }
 LONGEST_COMMAND = 100_000  # Linux allows an argument 128 KB
 
+# In the environment of an ApplicationMaster in uber mode that YARN would start again.
+MAY_RESTART = "AIOYARNMR_MAY_RESTART"
+# 126 and 127 say that this node cannot run the command. In uber mode that would fail the job, so
+# the ApplicationMaster is ended instead. The next one gives tasks containers and further attempts.
+_TRY_OTHER_NODES = f"""code=$?
+if [[ ${MAY_RESTART} && $code == 12[67] ]]; then kill -9 $PPID; fi
+exit $code"""
+
 
 def set_commands(conf: Configuration, commands: Mapping[str, str], env: Mapping[str, str]) -> None:
     """Have Streaming run the bash command of each phase: "map", "combine" or "reduce"."""
@@ -61,9 +69,8 @@ def _stream_processor(command: str, env: Mapping[str, str]) -> str:
     """`command` in a form that survives Streaming, which splits at spaces and has no escapes."""
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in env.items())
     # Shipped scripts are found by name. Input that is left unread would fail the task.
-    script = (
-        f'{exports}PATH="$PWD:$PATH"\n(eval {shlex.quote(command)}) && command -p cat >/dev/null'
-    )
+    run = f"(eval {shlex.quote(command)}) && command -p cat >/dev/null"
+    script = f'{exports}PATH="$PWD:$PATH"\n{run}\n{_TRY_OTHER_NODES}'
     # Java would also garble all but ASCII, on a node whose locale is not UTF-8.
     raw = script.encode(errors="surrogateescape")
     escaped = re.sub(rb"['\\\x80-\xff]", lambda byte: b"\\0%03o" % ord(byte[0]), raw).decode()

@@ -1,27 +1,31 @@
-"""Settings that spare a job Hadoop's waiting. None replaces a value that somebody set."""
+"""Settings that spare a job Hadoop's waiting.
 
-from aioyarnmr.conf import Configuration
+They improve on Hadoop's defaults and on a site's, and never replace a value that somebody chose:
+see `Configuration.is_chosen`.
+"""
 
-AM = "yarn.app.mapreduce.am"
-# Hadoop 3.3 and 3.4 need the second on Java 17; Java 8 refuses it without the first.
-ADD_OPENS = "-XX:+IgnoreUnrecognizedVMOptions --add-opens=java.base/java.lang=ALL-UNNAMED"
+from collections.abc import Mapping
+
+from aioyarnmr.conf import Configuration, variables
+from aioyarnmr.models.setting import IS_UBER
+from aioyarnmr.submission import jvm_options as jvm
+from aioyarnmr.submission.jvm_options import AM, AM_MEMORY, AM_OPTIONS, HEAP_RATIO
 
 SMALL_INPUT = 16 * 2**20
 # Python sends its pairs in batches, so up to this size its JVMs spend most of their time starting.
 MODEST_PYTHON_INPUT = 128 * 2**20
 BUSY_JOBS = 20
-# For a JVM that runs only Hadoop's own classes. The last flag is diagnostic since Java 13.
-LEAN_JVM = (
-    "-XX:+UseSerialGC -XX:+IgnoreUnrecognizedVMOptions "
-    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
-)
-QUICK_START = f"{LEAN_JVM} -XX:TieredStopAtLevel=1"
+SORT_MB = 100  # Hadoop's own default
+PIPING_HEAP_MB = 512
 
 _SWITCH = "aioyarnmr.tuning"
 _CLOSE = "dfs.client.block.write.locateFollowingBlock"
-_HEARTBEAT = "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms"
+_HEARTBEAT = f"{AM}.scheduler.heartbeat.interval-ms"
+_AM_CORES = f"{AM}.resource.cpu-vcores"
 _UBER = "mapreduce.job.ubertask.enable"
-_AM_OPTIONS = "yarn.app.mapreduce.am.command-opts"
+# A system property of the ApplicationMaster's can overrule this.
+_UBER_AT_FIRST = f"${{{IS_UBER}}}"
+_SORT = "mapreduce.task.io.sort.mb"
 _TASK_OPTIONS = (
     "mapreduce.map.java.opts",
     "mapreduce.reduce.java.opts",
@@ -29,16 +33,14 @@ _TASK_OPTIONS = (
     "mapreduce.admin.map.child.java.opts",
     "mapreduce.admin.reduce.child.java.opts",
 )
+_ATTEMPTS = ("mapreduce.map.maxattempts", "mapreduce.reduce.maxattempts")
+_TASK_ENV = ("mapreduce.map.env", "mapreduce.reduce.env", "mapred.child.env")
 # A task inside the ApplicationMaster has one attempt, and no container or JVM of its own.
 _IGNORED_IN_UBER_MODE = (
     *_TASK_OPTIONS,
-    *(
-        f"mapreduce.{phase}.{setting}"
-        for phase in ("map", "reduce")
-        for setting in ("maxattempts", "memory.mb", "cpu.vcores", "node-label-expression")
-    ),
-    "mapreduce.job.node-label-expression",
-    "mapreduce.task.profile",
+    *_ATTEMPTS,
+    *(f"mapreduce.{phase}.memory.mb" for phase in ("map", "reduce")),
+    *(f"mapreduce.{phase}.cpu.vcores" for phase in ("map", "reduce")),
     "mapreduce.task.timeout",
 )
 
@@ -54,53 +56,153 @@ def tune(
 ) -> None:
     """Apply what suits this job. `only_pipes` says that its JVMs run none of a user's Java."""
     close_files_sooner(conf)
-    largest = MODEST_PYTHON_INPUT if is_python else SMALL_INPUT
-    if input_bytes > largest or not conf.get_bool(_SWITCH, True):
-        return
-    if running_jobs < BUSY_JOBS:
-        conf.setdefault(_HEARTBEAT, 100)
-    if input_bytes <= SMALL_INPUT and maps <= 1 and conf.get_int("mapreduce.job.reduces", 1) <= 1:
-        _set_together(conf, {_UBER: "true"}, unless=(*_IGNORED_IN_UBER_MODE, *_task_env(conf)))
-    if only_pipes:
-        # In uber mode the piped process shares the ApplicationMaster's container.
-        heap = "-Xmx512m" if conf.get_bool(_UBER, False) else "-Xmx1024m"
-        _set_together(
-            conf,
-            {_AM_OPTIONS: f"{heap} {QUICK_START}"},
-            unless=("yarn.app.mapreduce.am.admin-command-opts", "mapreduce.task.io.sort.mb"),
-        )
-        # Millions of distinct keys are sorted a sixth sooner with the optimising compiler.
-        flags = QUICK_START if input_bytes <= SMALL_INPUT else LEAN_JVM
-        _set_together(conf, dict.fromkeys(_TASK_OPTIONS[:2], flags), unless=_TASK_OPTIONS)
+    is_small = input_bytes <= SMALL_INPUT
+    is_modest = input_bytes <= (MODEST_PYTHON_INPUT if is_python else SMALL_INPUT)
+    is_tuned = is_modest and conf.get_bool(_SWITCH, True)
+    # Asked first, since what is set below counts as chosen from then on.
+    is_sort_chosen = conf.is_chosen(_SORT)
+    is_master_chosen = any(map(conf.is_chosen, (AM_OPTIONS, f"{AM}.admin-command-opts", _SORT)))
+    if is_tuned:
+        if running_jobs < BUSY_JOBS:
+            _improve(conf, {_HEARTBEAT: min(conf.get_int(_HEARTBEAT, 1000), 100)})
+        if is_small and conf.get_int(_SORT, SORT_MB) > SORT_MB:
+            _improve(conf, {_SORT: SORT_MB})  # a map is slow to clear a buffer of 2 GB
+        # A job stops using a node where three attempts failed, but by default only while that
+        # leaves it over two thirds of the nodes.
+        _improve(conf, {f"{AM}.job.node-blacklisting.ignore-threshold-node-percent": 51})
+        if is_small and maps <= 1 and conf.get_int("mapreduce.job.reduces", 1) <= 1:
+            _move_tasks_into_master(conf, needs_full_heap=is_sort_chosen or not only_pipes)
+    _settle_uber_mode(conf, input_bytes, maps)
+    if is_tuned and only_pipes:
+        if not is_master_chosen:
+            _start_master_quickly(conf, is_small)
+        if not any(map(conf.is_chosen, _TASK_OPTIONS)):
+            _start_tasks_quickly(conf, is_small)
+
+
+def leaves_uber_mode_on_restart(conf: Configuration) -> bool:
+    """Whether only the first ApplicationMaster is to run the tasks itself."""
+    return conf.get_raw(_UBER) == _UBER_AT_FIRST
 
 
 def close_files_sooner(conf: Configuration) -> None:
     """Closing a file often sleeps 400 ms. These delays add up to 20 s, and Hadoop's own to 12 s."""
     if conf.get_bool(_SWITCH, True):
-        _set_together(conf, {f"{_CLOSE}.initial.delay.ms": "5", f"{_CLOSE}.retries": "12"})
+        # A site that has raised the retries needs the patience: the first seven take 0.6 s.
+        retries = max(conf.get_int(f"{_CLOSE}.retries", 5), 5) + 7
+        _improve(conf, {f"{_CLOSE}.initial.delay.ms": 5, f"{_CLOSE}.retries": retries})
 
 
 def leave_room_for_python(conf: Configuration) -> None:
     """Shrink the task JVM's heap from 80% of its container, as far as its sort buffer allows."""
     sizes = [conf.get_int(f"mapreduce.{phase}.memory.mb", -1) for phase in ("map", "reduce")]
     smallest = min(size if size > 0 else 1024 for size in sizes)
-    needed = 2 * conf.get_int("mapreduce.task.io.sort.mb", 100) + 100
-    conf.setdefault("mapreduce.job.heap.memory-mb.ratio", min(max(needed / smallest, 0.4), 0.8))
+    needed = 2 * conf.get_int(_SORT, SORT_MB) + 100
+    # The ratio also sizes a container from its heap, and a higher one would make that smaller.
+    highest = min(conf.get_float(HEAP_RATIO, 0.8), 0.8)
+    _improve(conf, {HEAP_RATIO: min(max(needed / smallest, 0.4), highest)})
 
 
-def _task_env(conf: Configuration) -> list[str]:
-    """Variables that tasks are given and the ApplicationMaster is not."""
-    master = "yarn.app.mapreduce.am.env"
-    return [
-        key
-        for tasks in ("mapreduce.map.env", "mapreduce.reduce.env", "mapred.child.env")
-        for key in conf
-        if key.startswith(tasks) and conf[key] != conf.get(master + key.removeprefix(tasks))
-    ]
+def _phases(conf: Configuration) -> list[str]:
+    return ["map", "reduce"] if conf.get_int("mapreduce.job.reduces", 1) else ["map"]
 
 
-def _set_together(
-    conf: Configuration, values: dict[str, str], unless: tuple[str, ...] = ()
-) -> None:
-    if not any(key in conf for key in (*values, *unless)):
+def _move_tasks_into_master(conf: Configuration, *, needs_full_heap: bool) -> None:
+    """Turn uber mode on, if the ApplicationMaster can be given all that the site gives a task."""
+    labels = [f"mapreduce.{scope}.node-label-expression" for scope in ("job", "map", "reduce")]
+    if (
+        any(map(conf.is_chosen, (_UBER, *_IGNORED_IN_UBER_MODE)))
+        or any(conf.get(key, "").strip() for key in labels)
+        or conf.get_bool("mapreduce.task.profile", False)
+    ):
+        return
+    options, environment = _shared_options(conf, needs_full_heap), _shared_environment(conf)
+    if options is None or environment is None:
+        return
+    memory = max(jvm.task_memory_mb(conf, phase) for phase in _phases(conf))
+    cores = max(conf.get_int(f"mapreduce.{phase}.cpu.vcores", 1) for phase in _phases(conf))
+    needs: dict[str, object] = {**options, **environment}
+    if memory > jvm.master_memory_mb(conf):
+        needs[AM_MEMORY] = memory
+    if cores > conf.get_int(_AM_CORES, 1):
+        needs[_AM_CORES] = cores
+    _improve(conf, {**needs, _UBER: _UBER_AT_FIRST, IS_UBER: True})
+
+
+def _shared_options(conf: Configuration, needs_full_heap: bool) -> dict[str, str] | None:
+    """The ApplicationMaster's JVM options with its tasks' added, or `None` if they clash."""
+    master = jvm.master_options(conf)
+    tasks = list(dict.fromkeys(jvm.task_options(conf, phase) for phase in _phases(conf)))
+    if not jvm.can_share_a_jvm(master, tasks):
+        return None
+    heap = max(PIPING_HEAP_MB, *map(jvm.heap_mb, [master, *tasks]))
+    if needs_full_heap:
+        heap = max(heap, *(jvm.task_heap_mb(conf, phase) for phase in _phases(conf)))
+    if heap == jvm.heap_mb(master) and not any(tasks):
+        return {}
+    own = conf.get(AM_OPTIONS, jvm.STOCK_AM_OPTIONS)
+    return {AM_OPTIONS: " ".join(filter(None, [own, *tasks, f"-Xmx{heap}m"]))}
+
+
+def _shared_environment(conf: Configuration) -> dict[str, str] | None:
+    """The keys that give the ApplicationMaster its tasks' variables, or `None` if they clash."""
+    master = conf.get_environment(f"{AM}.admin.user.env") | conf.get_environment(f"{AM}.env")
+    added: dict[str, str] = {}
+    for key in ("mapreduce.admin.user.env", *_TASK_ENV):
+        for name, value in conf.get_environment(key).items():
+            known = added.get(name, master.get(name))
+            if known == value:
+                continue
+            is_chosen = conf.is_chosen(key) or conf.is_chosen(f"{key}.{name}")
+            does_clash = known and name != "LD_LIBRARY_PATH"  # a search path can be extended
+            if (is_chosen and key in _TASK_ENV) or does_clash or variables.is_unexpanded(value):
+                return None
+            added[name] = f"{known}:{value}" if known else value
+    return {f"{AM}.env.{name}": value for name, value in added.items()}
+
+
+def _settle_uber_mode(conf: Configuration, input_bytes: int, maps: int) -> None:
+    """Note whether the job will run in uber mode, whoever asked for that, and let it restart."""
+    if conf.get_bool(_UBER, False) and any(map(conf.is_chosen, _ATTEMPTS)):
+        _improve(conf, {_UBER: False})
+    conf[IS_UBER] = conf.get_bool(_UBER, False) and _fits_in_master(conf, input_bytes, maps)
+    if conf.get_bool(IS_UBER, False):
+        _improve(conf, {_UBER: _UBER_AT_FIRST})
+        # A second ApplicationMaster would look for the first one's map output, and fail.
+        _improve(conf, {f"{AM}.job.recovery.enable": False})
+
+
+def _fits_in_master(conf: Configuration, input_bytes: int, maps: int) -> bool:
+    """The test that Hadoop makes before it runs a job in uber mode."""
+    limit, block = "mapreduce.job.ubertask.max", conf.get_long_bytes("dfs.blocksize", 128 * 2**20)
+    return (
+        maps <= conf.get_int(f"{limit}maps", 9)
+        and conf.get_int("mapreduce.job.reduces", 1) <= conf.get_int(f"{limit}reduces", 1)
+        and input_bytes <= conf.get_int(f"{limit}bytes", block)
+        and all(
+            conf.get_int(f"mapreduce.{phase}.memory.mb", 0) <= jvm.master_memory_mb(conf)
+            and conf.get_int(f"mapreduce.{phase}.cpu.vcores", 1) <= conf.get_int(_AM_CORES, 1)
+            for phase in _phases(conf)
+        )
+    )
+
+
+def _start_master_quickly(conf: Configuration, is_small: bool) -> None:
+    # In uber mode the piped process shares the ApplicationMaster's container.
+    is_sharing = is_small and conf.get_bool(IS_UBER, False)
+    own = conf.get(AM_OPTIONS, f"-Xmx{PIPING_HEAP_MB}m" if is_sharing else jvm.STOCK_AM_OPTIONS)
+    conf[AM_OPTIONS] = f"{own} {jvm.quick_start(jvm.master_options(conf))}"
+
+
+def _start_tasks_quickly(conf: Configuration, is_small: bool) -> None:
+    for phase in ("map", "reduce"):
+        # Millions of distinct keys are sorted a sixth sooner with the optimising compiler.
+        flags = jvm.quick_start(jvm.task_options(conf, phase), is_brief=is_small)
+        own = conf.get(jvm.task_options_key(conf, phase), "")
+        conf[f"mapreduce.{phase}.java.opts"] = f"{own} {flags}".strip()
+
+
+def _improve(conf: Configuration, values: Mapping[str, object]) -> None:
+    """Set all of `values`, unless somebody has chosen one of their keys."""
+    if not any(map(conf.is_chosen, values)):
         conf.update(values)

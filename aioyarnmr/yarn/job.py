@@ -670,7 +670,7 @@ def status_of(app: Application) -> JobStatus:
         name=app.name,
         user=app.user,
         queue=app.queue,
-        priority=to_priority(max(app.priority, 0)),
+        priority=to_priority(app.priority),
         map_progress=done,
         reduce_progress=done,
         start_time=app.started_time,

@@ -6,17 +6,26 @@ from collections.abc import Mapping
 from aioyarnmr.conf import Configuration
 from aioyarnmr.models.applications import ApplicationSubmission, LocalResource
 from aioyarnmr.models.credentials import Credentials
+from aioyarnmr.models.setting import IS_UBER
 from aioyarnmr.models.status import to_priority
 from aioyarnmr.runners.cache_entries import classpath_links, encode_uri
 from aioyarnmr.runners.protocol import PreparedJob
 from aioyarnmr.submission.classpath import master_classpaths
-from aioyarnmr.submission.tuning import ADD_OPENS, AM
+from aioyarnmr.submission.jvm_options import ADD_OPENS, AM, master_memory_mb, master_options
+from aioyarnmr.submission.streaming import MAY_RESTART
+from aioyarnmr.submission.tuning import leaves_uber_mode_on_restart
+
+PRIORITY = "mapreduce.job.priority"
+
+# For bash. A container's id ends with the number of the application's attempt, and then its own.
+_NOT_UBER_ON_RESTART = f"$([[ ${{CONTAINER_ID%_*}} == *_01 ]] || echo -D{IS_UBER}=false)"
 
 
 def launch_context(
     job: PreparedJob,
     job_files: Mapping[str, LocalResource],
     credentials: Credentials | None = None,
+    default_priority: int = 0,
 ) -> ApplicationSubmission:
     """What Java's `YARNRunner` would send. `job_files` are job.xml, the jar and the splits."""
     conf = job.conf
@@ -31,19 +40,18 @@ def launch_context(
         for entry in job.cache
     }
     credentials = credentials or Credentials()
-    priority = conf.get("mapreduce.job.priority")
     labels = conf.get("mapreduce.job.node-label-expression")
     secret_bytes = conf.get_int("mapreduce.shuffle-key-length", 64) // 8
     return ApplicationSubmission(
         id=job.id.application_id,
         type="MAPREDUCE",
         name=conf["mapreduce.job.name"],
-        queue=conf.get("mapreduce.job.queuename", "default"),
-        priority=None if priority is None else int(to_priority(priority)),
+        queue=queue_of(conf),
+        priority=int(to_priority(conf.get(PRIORITY, default_priority))),
         tags=conf.get_trimmed_strings("mapreduce.job.tags"),
-        memory_mb=master_memory(conf),
+        memory_mb=master_memory_mb(conf),
         vcores=conf.get_int(f"{AM}.resource.cpu-vcores", 1),
-        max_attempts=conf.get_int("mapreduce.am.max-attempts", 2),
+        max_attempts=_max_attempts(conf),
         command=_command(conf),
         environment=_environment(job),
         resources={**cache, **job_files},
@@ -63,9 +71,13 @@ def launch_context(
     )
 
 
-def master_memory(conf: Configuration) -> int:
-    """The size of the ApplicationMaster's container, in MB."""
-    return conf.get_int(f"{AM}.resource.mb", 1536)
+def queue_of(conf: Configuration) -> str:
+    """The queue that a job asks for."""
+    return conf.get("mapreduce.job.queuename", "default")
+
+
+def _max_attempts(conf: Configuration) -> int:
+    return conf.get_int("mapreduce.am.max-attempts", 2)
 
 
 def _command(conf: Configuration) -> str:
@@ -81,8 +93,8 @@ def _command(conf: Configuration) -> str:
             f"-Dhadoop.root.logger={conf.get(f'{AM}.log.level', 'INFO')},{appender}",
             "-Dhadoop.root.logfile=syslog",
             ADD_OPENS,
-            conf.get(f"{AM}.admin-command-opts", ""),
-            conf.get(f"{AM}.command-opts", "-Xmx1024m"),
+            master_options(conf),
+            _NOT_UBER_ON_RESTART * leaves_uber_mode_on_restart(conf),
             "org.apache.hadoop.mapreduce.v2.app.MRAppMaster 1><LOG_DIR>/stdout 2><LOG_DIR>/stderr",
         ]
     ).replace("\n", " ")
@@ -95,6 +107,9 @@ def _environment(job: PreparedJob) -> dict[str, str]:
         "SHELL": conf.get("mapreduce.admin.user.shell", "/bin/bash"),
         "LD_LIBRARY_PATH": "$PWD",
     }
+    attempts = min(_max_attempts(conf), conf.get_int("yarn.resourcemanager.am.max-attempts", 2))
+    if attempts > 1 and leaves_uber_mode_on_restart(conf):
+        environment[MAY_RESTART] = "1"  # only tasks in uber mode inherit it
     for key, default in (
         (f"{AM}.admin.user.env", "LD_LIBRARY_PATH=$HADOOP_COMMON_HOME/lib/native"),
         (f"{AM}.env", ""),

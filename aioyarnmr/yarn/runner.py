@@ -13,12 +13,13 @@ import anyio
 
 from aioyarnmr.concurrency import Shared, Throttle, gather, map_bounded, stop
 from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import AioYarnMRError, JobNotFoundError, SubmissionError
+from aioyarnmr.conf.variables import check_variables
+from aioyarnmr.errors import AioYarnMRError, JobNotFoundError, RemoteError, SubmissionError
 from aioyarnmr.models.applications import Application, LocalResource, NewApplication, Resource
 from aioyarnmr.models.cluster import ClusterMetrics, Node, Queue
 from aioyarnmr.models.files import FileStatus
 from aioyarnmr.models.ids import JobID
-from aioyarnmr.models.status import JobFilter, JobStatus, RunState
+from aioyarnmr.models.status import JobFilter, JobStatus, RunState, is_same_queue
 from aioyarnmr.runners.cache_entries import encode_uri
 from aioyarnmr.runners.output import COMMITTER, OutputClaim, find, inode_of, remove
 from aioyarnmr.runners.protocol import PreparedJob
@@ -30,11 +31,11 @@ from aioyarnmr.runners.staging import (
     records_folder,
     staging_root,
 )
+from aioyarnmr.submission.jvm_options import AM
 from aioyarnmr.submission.splits import encode_splits
-from aioyarnmr.submission.tuning import AM
 from aioyarnmr.yarn.clean_up import clean_up, outcome_from_files
 from aioyarnmr.yarn.job import JobContext, YarnJob
-from aioyarnmr.yarn.launch_context import launch_context
+from aioyarnmr.yarn.launch_context import PRIORITY, launch_context, queue_of
 from aioyarnmr.yarn.poller import Poller, WaitingJobs
 from aioyarnmr.yarn.servers import Servers
 from aioyarnmr.yarn.sweep import find_leftovers
@@ -45,6 +46,7 @@ UNWATCHED_SECONDS = 60.0
 # A claim whose job no server knows may belong to a submit in progress. Only its age tells.
 LONGEST_SUBMIT = 900.0
 COMMIT_SECONDS = 10.0
+QUEUES_SECONDS = 300.0  # for which the queues' default priorities are taken to stay the same
 
 _JOB_FILES = {
     "job.xml": "job.xml",
@@ -77,6 +79,9 @@ class YarnRunner:
         self._started: list[YarnJob] = []
         self._unused_ids: list[NewApplication] = []
         self._roots: dict[str, Shared[FileStatus]] = {}
+        self._queues: list[Queue] = []
+        self._queues_expire_at = 0.0
+        self._refresh_queues = Shared(self._read_queues)
 
     async def get_user(self) -> str:
         if not self._servers.session.named_user:
@@ -88,6 +93,7 @@ class YarnRunner:
         return await self._tokens.are_needed()
 
     def configure(self, conf: Configuration) -> None:
+        check_variables(conf)
         # The ApplicationMaster's pages then trust the web proxy, and send all others to it. With
         # the site's own filters they would be open to anyone, or under Kerberos closed to it too.
         conf["hadoop.http.filter.initializers"] = (
@@ -139,8 +145,9 @@ class YarnRunner:
 
     async def start(self, job: PreparedJob) -> RunningJob:
         files = await self._job_files(job.conf)
+        priority = await self._default_priority(job.conf, queue_of(job.conf))
         credentials, are_shared = await self._tokens.collect(job.conf, job.credentials)
-        submission = launch_context(job, files, credentials)
+        submission = launch_context(job, files, credentials, priority)
         if are_shared:  # the client will still need them when the job has ended
             submission = replace(submission, cancel_tokens_when_complete=False)
         app = await self._yarn.submit_application(submission)
@@ -150,6 +157,12 @@ class YarnRunner:
                 f"The ResourceManager took {user} for {app.user}, who cannot read the job's files.",
                 "Its hadoop.http.filter.initializers must hold an authentication filter.",
             )
+        # The site's rules may have placed it in another queue than it asked for.
+        if (due := await self._default_priority(job.conf, app.queue)) != priority:
+            with suppress(RemoteError):  # the queue may not allow this user its own default
+                app = app.model_copy(
+                    update={"priority": await self._yarn.set_priority(app.id, due)}
+                )
         if job.lifetime:
             await self._yarn.set_lifetime(app.id, job.lifetime)
         running = self._job_of(app)
@@ -267,6 +280,20 @@ class YarnRunner:
         """Find out whether YARN wants proof of who we are, by a request that a job needs anyway."""
         if not self._servers.session.login.has_been_answered:
             self._unused_ids.append(await self._yarn.new_application())
+
+    async def _default_priority(self, conf: Configuration, queue: str) -> int:
+        """The priority that Java's client would be given in a queue. REST's own default is -1."""
+        if PRIORITY in conf:
+            return 0
+        if time.monotonic() > self._queues_expire_at:
+            await self._refresh_queues()
+        found = (each for each in self._queues if is_same_queue(queue, each.path))
+        return next((each.default_priority for each in found), 0)
+
+    async def _read_queues(self) -> None:
+        with suppress(RemoteError):  # a site may keep its scheduler's page to itself
+            self._queues = list((await self._yarn.get_root_queue()).descendants())
+        self._queues_expire_at = time.monotonic() + QUEUES_SECONDS
 
     async def _write_splits(self, job: PreparedJob) -> PreparedJob:
         data, meta = await anyio.to_thread.run_sync(encode_splits, job.splits, job.conf.copy())

@@ -2,16 +2,16 @@
 
 import sys
 
-from aioyarnmr.submission.tuning import LEAN_JVM, QUICK_START
+from aioyarnmr.submission.jvm_options import quick_start
 from benchmarks import texts
 from benchmarks.bench import PROGRAMS, python
 from benchmarks.sides import OUR_SETTINGS, job_side, mrjob, one_spelling
 
 LARGEST_SPLIT = "mapreduce.input.fileinputformat.split.maxsize"
 QUICK_JVMS = {
-    "yarn.app.mapreduce.am.command-opts": f"-Xmx1024m {QUICK_START}",
-    "mapreduce.map.java.opts": LEAN_JVM,
-    "mapreduce.reduce.java.opts": LEAN_JVM,
+    "yarn.app.mapreduce.am.command-opts": f"-Xmx1024m {quick_start('')}",
+    "mapreduce.map.java.opts": quick_start("", is_brief=False),
+    "mapreduce.reduce.java.opts": quick_start("", is_brief=False),
 }
 # The name, the job, the text and its megabytes, the target, and whether to run by_hand.py too.
 ROWS = [

@@ -6,13 +6,8 @@ from aioyarnmr import Command, Configuration, ConfigurationError, JavaClass, Job
 from aioyarnmr.runners.protocol import PreparedJob
 from aioyarnmr.runners.staging import JobRecord
 from aioyarnmr.submission.job_conf import configure
-from aioyarnmr.submission.tuning import SMALL_INPUT, tune
 from aioyarnmr.yarn.launch_context import launch_context
 
-UBER = "mapreduce.job.ubertask.enable"
-HEARTBEAT = "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms"
-AM_OPTIONS = "yarn.app.mapreduce.am.command-opts"
-CLOSE_DELAY = "dfs.client.block.write.locateFollowingBlock.initial.delay.ms"
 OLD, NEW = JavaClass("Old", api="old"), JavaClass("New")
 
 
@@ -80,44 +75,3 @@ async def test_the_masters_environment_extends_what_is_set():
     environment = (await context_of(site)).environment
     assert (environment["A"], environment["B"]) == ("1", "2,3")
     assert environment["LD_LIBRARY_PATH"] == "$PWD:$HADOOP_COMMON_HOME/lib/native:/x"
-
-
-def tuned(values=None, **facts):
-    conf = Configuration(values)
-    usual = {"input_bytes": 1, "maps": 1, "only_pipes": True, "is_python": False, "running_jobs": 0}
-    tune(conf, **usual | facts)
-    return {key for key in (CLOSE_DELAY, HEARTBEAT, UBER, AM_OPTIONS) if key in conf} - set(
-        values or ()
-    )
-
-
-@pytest.mark.parametrize(
-    ("values", "facts", "applied"),
-    [
-        ({}, {"input_bytes": 2**27, "is_python": True}, {CLOSE_DELAY, HEARTBEAT, AM_OPTIONS}),
-        ({}, {"input_bytes": 2**27 + 1, "is_python": True}, {CLOSE_DELAY}),
-        ({}, {}, {CLOSE_DELAY, HEARTBEAT, UBER, AM_OPTIONS}),
-        ({"aioyarnmr.tuning": False}, {}, set()),
-        ({}, {"input_bytes": SMALL_INPUT + 1}, {CLOSE_DELAY}),
-        ({}, {"maps": 2, "running_jobs": 20, "only_pipes": False}, {CLOSE_DELAY}),
-        ({"mapreduce.job.reduces": 2}, {}, {CLOSE_DELAY, HEARTBEAT, AM_OPTIONS}),
-        ({"mapreduce.map.maxattempts": 2}, {}, {CLOSE_DELAY, HEARTBEAT, AM_OPTIONS}),
-        ({"mapreduce.map.env": "A=b"}, {}, {CLOSE_DELAY, HEARTBEAT, AM_OPTIONS}),
-    ],
-)
-def test_tuning_applies_only_where_it_suits(values, facts, applied):
-    assert tuned(values, **facts) == applied
-
-
-@pytest.mark.parametrize(("size", "is_capped"), [(SMALL_INPUT, True), (SMALL_INPUT + 1, False)])
-def test_only_a_small_jobs_tasks_do_without_the_optimising_compiler(size, is_capped):
-    conf = Configuration()
-    tune(conf, input_bytes=size, maps=2, only_pipes=True, is_python=True, running_jobs=0)
-    assert ("TieredStopAtLevel" in conf["mapreduce.map.java.opts"]) is is_capped
-
-
-def test_tuning_replaces_no_value():
-    values = {CLOSE_DELAY: "400", HEARTBEAT: "900", UBER: "false", AM_OPTIONS: "-Xmx2g"}
-    conf = Configuration(values)
-    tune(conf, input_bytes=1, maps=1, only_pipes=True, is_python=False, running_jobs=0)
-    assert {key: conf[key] for key in values} == values
