@@ -172,7 +172,9 @@ class WebHdfs:
         return (await self._get_conf()).get_float("fs.trash.interval", 0) > 0
 
     async def get_trash_root(self, path: str) -> str:
-        return str(await self._operations.get("GETTRASHROOT", path, "Path"))
+        # A Router lacks the operation. Java's client then uses the same default.
+        root = await self._get_if_known("GETTRASHROOT", path, "Path")
+        return str(root or f"{await self.working_directory()}/.Trash")
 
     async def _ask_for_user(self) -> None:
         home = await self._operations.get("GETHOMEDIRECTORY", "/", "Path")
