@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.jobs import Workspace
 from tests.support.sandboxes import QUICK_CONTAINERS
+from tests.support.sites import SITES
 
 settings.register_profile(
     "repeatable",
@@ -25,16 +26,18 @@ settings.load_profile("repeatable")
 def pytest_configure(config):
     config.addinivalue_line("markers", "hadoop: needs Java, and Maven or Hadoop's cached jars")
     config.addinivalue_line("markers", "exhaustive: too slow for every change; needs --exhaustive")
+    config.addinivalue_line("markers", "core: a dozen jobs that any cluster must run; -m core")
 
 
 def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="also run the slowest tests")
     parser.addoption("--hadoop-version", help="the shared sandbox's Hadoop, if not the default")
+    parser.addoption("--site", choices=list(SITES), help="site files for the core suite")
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--exhaustive"):
+    if not (config.getoption("--exhaustive") or config.getoption("-m") == "core"):
         slowest = [item for item in items if item.get_closest_marker("exhaustive")]
         config.hook.pytest_deselected(items=slowest)
         items[:] = [item for item in items if item not in slowest]

@@ -1,14 +1,19 @@
 """WebHDFS's requests: their URLs, their redirects to DataNodes, and their errors."""
 
 import re
+import socket
+import time
 import unicodedata
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import quote, urljoin
 
+import anyio
 import httpx
 
+from aioyarnmr.concurrency import Shared
 from aioyarnmr.errors import (
     Advice,
     AuthenticationError,
@@ -30,7 +35,14 @@ from aioyarnmr.http.session import Params
 
 T = TypeVar("T")
 
+# The NameNode goes on naming a dead DataNode for ten minutes.
+AVOID_DATA_NODE_SECONDS = 120.0
+LOOK_UP_SECONDS = 2.0
+# An active NameNode must stand by before it can become an observer, which takes longer than this.
+TRUST_NAME_NODE_SECONDS = 10.0
+
 _ROOT = "/webhdfs/v1"
+_NAME_NODE_STATUS = {"qry": "Hadoop:service=NameNode,name=NameNodeStatus"}
 
 # A Java exception, words in its message, and what they mean. The first row that fits decides.
 # The status tells nothing: a NameNode gives 403 for most of these, and HttpFS 500.
@@ -95,6 +107,10 @@ class Operations:
     def __init__(self, service: Service) -> None:
         self._service = service
         self.rollbacks = service.session.connections.rollbacks
+        self._observer_checks: dict[str, Shared[None]] = {}
+        # Each holds a time of `time.monotonic()`: by a NameNode's URL, and by a DataNode's IP.
+        self._trusted_until: dict[str, float] = {}
+        self._avoided_until: dict[str, float] = {}
 
     async def retrying(self, path: str, action: Callable[[str], Awaitable[T]]) -> T:
         """Run `action` on a base URL, with failover and retries, and with typed errors."""
@@ -102,6 +118,10 @@ class Operations:
 
         async def attempt(base: str) -> T:
             nonlocal unreachable
+            is_one_of_several = len(await self._service.urls()) > 1
+            if is_one_of_several and time.monotonic() > self._trusted_until.get(base, 0):
+                check = Shared(partial(self._refuse_observer, base))
+                await self._observer_checks.setdefault(base, check)()
             try:
                 return await action(base)
             except DataNodeUnreachableError as error:
@@ -131,6 +151,17 @@ class Operations:
         url = f"{base}{_ROOT}{quote(check_path(path))}"
         query = {"op": op, **(params or {})}
         return await self._service.session.send(method, url, params=query, stream=stream)
+
+    async def start_transfer(
+        self, base: str, method: str, op: str, path: str, params: Params, *, stream: bool = False
+    ) -> httpx.Response:
+        """Send an operation that leads to a DataNode: if possible, not one that has just failed."""
+        now = time.monotonic()
+        if avoided := [ip for ip, until in self._avoided_until.items() if until > now]:
+            with suppress(RemoteError):  # no other has the data, or the next try raises it again
+                excluding = {**params, "excludedatanodes": ",".join(avoided)}
+                return await self.send(base, method, op, path, excluding, stream=stream)
+        return await self.send(base, method, op, path, params, stream=stream)
 
     async def follow(
         self,
@@ -164,6 +195,8 @@ class Operations:
             named = httpx.URL(url)
             if origin(named) == origin(request.url):
                 raise
+            if isinstance(error.__cause__, httpx.ConnectError | httpx.TimeoutException):
+                await self._avoid(named.host)
             address = named.netloc.decode()
             raise DataNodeUnreachableError(
                 f"The NameNode sent us to the DataNode {address}, but there was {error}.",
@@ -219,6 +252,22 @@ class Operations:
                 raise
             return False
         return True
+
+    async def _refuse_observer(self, base: str) -> None:
+        """An observer answers reads as if it were active, but may not know of the latest writes."""
+        # Gateways have no such page, and a site may keep it for administrators.
+        with suppress(RemoteError, AuthenticationError):
+            reply = await self._service.session.send("GET", f"{base}/jmx", params=_NAME_NODE_STATUS)
+            beans = (await read_json(reply)).get("beans") or [{}]
+            if beans[0].get("State") == "observer":
+                raise UnreachableError(f"{base} is an observer, whose answers may be stale")
+        self._trusted_until[base] = time.monotonic() + TRUST_NAME_NODE_SECONDS
+
+    async def _avoid(self, host: str) -> None:
+        """The NameNode knows a DataNode that is to be excluded only by its IP address."""
+        with suppress(OSError), anyio.move_on_after(LOOK_UP_SECONDS):
+            for *_, (ip, *_) in await anyio.getaddrinfo(host, None, family=socket.AF_INET):
+                self._avoided_until[ip] = time.monotonic() + AVOID_DATA_NODE_SECONDS
 
 
 def _with_path_of(asked: httpx.URL, location: str) -> str:

@@ -165,7 +165,8 @@ async def _begin_create(
     operations: Operations, base: str, path: str, params: Params
 ) -> httpx.Response:
     # Parents made by CREATE would ignore the umask, and could bring back a removed folder.
-    redirect = await operations.send(base, "PUT", "CREATE", path, {**params, "createparent": False})
+    params = {**params, "createparent": False}
+    redirect = await operations.start_transfer(base, "PUT", "CREATE", path, params)
     if "data=true" in redirect.headers.get("Location", ""):  # HttpFS, which would make them anyway
         await operations.send(base, "GET", "GETFILESTATUS", posixpath.dirname(path))
     return redirect
@@ -194,7 +195,7 @@ def _check_created(reply: httpx.Response) -> None:
 async def _open(
     operations: Operations, path: str, span: Params, base: str, *, stream: bool = False
 ) -> httpx.Response:
-    reply = await operations.send(base, "GET", "OPEN", path, span, stream=stream)
+    reply = await operations.start_transfer(base, "GET", "OPEN", path, span, stream=stream)
     if not reply.is_success:  # HttpFS gives the data at once
         reply = await operations.follow(reply, stream=stream)
     if not reply.is_success or reply.headers.get("Content-Type", "").startswith("text/html"):

@@ -39,7 +39,9 @@ WRITE_LANDS_WITHIN = 3.0
 CONNECT_SECONDS = 10.0
 HEADERS = {
     "Accept": "application/json",
-    "User-Agent": "aioyarnmr",
+    # Under single sign-on, Hadoop offers Kerberos only to agents that name curl, Java, Perl or
+    # wget. It takes any other for a browser, and sends it to a login page.
+    "User-Agent": "aioyarnmr (like curl)",
     "X-XSRF-Header": "aioyarnmr",
 }
 

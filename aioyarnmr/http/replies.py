@@ -28,6 +28,7 @@ class TokenRefusedError(AuthenticationError):
 def raise_for_error(response: httpx.Response) -> None:
     """Raise the error that `response` reports, if it reports one."""
     if not response.is_error:
+        _raise_if_sent_to_login(response)
         return
     url, status = response.request.url, response.status_code
     exception, detail = cause(response)
@@ -124,3 +125,14 @@ def cause(response: httpx.Response) -> tuple[str, str]:
         exception, message = "", "" if response.text.lstrip().startswith("<") else response.text
     message = redact(re.split(r"\n\s+at ", message, maxsplit=1)[0], response.request)
     return exception, message.removeprefix("java.lang.Exception: ").strip()[:LONGEST_DETAIL]
+
+
+def _raise_if_sent_to_login(response: httpx.Response) -> None:
+    """Raise if the reply is the redirect with which Hadoop hands a browser to Knox's sign-on."""
+    if re.search(r"\?(.*&)?originalUrl=", response.headers.get("Location", "")):
+        raise AuthenticationError(
+            f"{origin(response.request.url)} takes this client for a browser, and sends it to a "
+            "login page.",
+            "Have curl added to the cluster's "
+            "hadoop.http.authentication.alt-kerberos.non-browser.user-agents.",
+        )

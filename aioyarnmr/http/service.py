@@ -4,6 +4,7 @@ import asyncio
 import logging
 import operator
 import random
+import re
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
@@ -31,7 +32,8 @@ def is_transient(error: Exception) -> bool:
     if isinstance(error, RemoteError):
         if error.exception:
             # With a token, a standby's refusal comes wrapped in another exception.
-            return error.exception == "RetriableException" or "StandbyException" in str(error)
+            is_not_active = re.search("StandbyException|ObserverRetryOnActive", str(error))
+            return error.exception == "RetriableException" or bool(is_not_active)
         # Hadoop names the exception of a lasting 5xx; a bare one is from something in between.
         return error.status >= 500 or error.status == httpx.codes.TOO_MANY_REQUESTS
     return isinstance(error, UnreachableError)

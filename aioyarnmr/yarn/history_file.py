@@ -13,7 +13,12 @@ from typing import Any, Self
 import anyio
 
 from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import JobNotFoundError, PathNotFoundError, TaskNotFoundError
+from aioyarnmr.errors import (
+    JobNotFoundError,
+    PathNotFoundError,
+    TaskNotFoundError,
+    UnsupportedError,
+)
 from aioyarnmr.hdfs import FileSystem, escape_glob
 from aioyarnmr.hdfs.storage import FileReader
 from aioyarnmr.models.counters import Counters
@@ -46,8 +51,9 @@ async def find_history_file(
     serial = f"{int(job_id.rpartition('_')[2]):09}"[:6]
     patterns = [f"{escape_glob(f'{history_folder(conf)}/{user}')}/{name}"]
     for pattern in patterns + [f"{done}/{day}/{serial}/{name}" for day in days]:
-        if found := await fs.glob(pattern):
-            return found[-1].path
+        with suppress(UnsupportedError):  # the folder is on another file system, such as S3
+            if found := await fs.glob(pattern):
+                return found[-1].path
     raise JobNotFoundError("it has no history file")
 
 

@@ -1,11 +1,11 @@
 """What the tests' sandboxes have in common."""
 
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
 from aioyarnmr import MissingToolError
-from aioyarnmr.testing import Sandbox
+from tests.support.sites import site_sandbox
 
 # Most of a test job's CPU goes on starting JVMs. These flags change nothing but that.
 QUICK_CONTAINERS = {
@@ -17,18 +17,16 @@ QUICK_CONTAINERS = {
 
 
 @asynccontextmanager
-async def own_sandbox(conf=None, **options):
+async def own_sandbox(conf=None, site="stock", **options):
     """A sandbox besides the shared one. Its tests are skipped if a tool is missing."""
     if options.get("kerberos"):
         pytest.importorskip("gssapi", reason="Kerberos needs the extra `kerberos` (gssapi)")
     # History files then move, out of an ordinary user's sight, only when the server is asked.
     steady = {"mapreduce.jobhistory.move.interval-ms": 3_600_000}
-    sandbox = Sandbox(conf={**QUICK_CONTAINERS, **steady, **(conf or {})}, **options)
-    try:
-        await sandbox.start()
-    except MissingToolError as error:
-        pytest.skip(str(error))
-    try:
+    conf = {**QUICK_CONTAINERS, **steady, **(conf or {})}
+    async with AsyncExitStack() as stack:
+        try:
+            sandbox = await stack.enter_async_context(site_sandbox(site, conf, **options))
+        except MissingToolError as error:
+            pytest.skip(str(error))
         yield sandbox
-    finally:
-        await sandbox.aclose()

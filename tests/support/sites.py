@@ -109,7 +109,13 @@ CUSTOMISED = {
     "mapreduce.output.fileoutputformat.compress": True,
     "mapreduce.output.fileoutputformat.compress.codec": SNAPPY,
 }
-SITES = {"ambari": AMBARI, "cloudera": CLOUDERA, "fair": FAIR, "customised": CUSTOMISED}
+SITES = {
+    "stock": {},
+    "ambari": AMBARI,
+    "cloudera": CLOUDERA,
+    "fair": FAIR,
+    "customised": CUSTOMISED,
+}
 
 
 def site_files(values, final=(), name="mapred-site.xml"):
@@ -130,18 +136,19 @@ async def site_sandbox(name, conf=None, **options):
     with patch.dict(os.environ, {"_JAVA_OPTIONS": HDP_PROPERTY} if name == "ambari" else {}):
         await sandbox.start()
     try:
-        async with sandbox.connect(user=sandbox.superuser) as cluster:
-            await _install(sandbox, cluster.fs, SITES[name])
+        if "mapreduce.jobhistory.done-dir" in SITES[name]:
+            async with sandbox.connect(user=sandbox.superuser) as cluster:
+                await _install(sandbox, cluster.fs, SITES[name])
         yield sandbox
     finally:
         await sandbox.aclose()
 
 
 async def _install(sandbox, fs, site):
-    if history := site.get("mapreduce.jobhistory.intermediate-done-dir"):
-        for folder in (history.rpartition("/")[0], history):
-            await fs.mkdir(folder)
-            await fs.set_permission(folder, 0o1777)
+    history = site["mapreduce.jobhistory.intermediate-done-dir"]
+    for folder in (history.rpartition("/")[0], history):
+        await fs.mkdir(folder)
+        await fs.set_permission(folder, 0o1777)
     if "mapreduce.application.framework.path" in site:
         archive = await asyncio.to_thread(_pack, sandbox.hadoop_home)
         await fs.write_bytes(_FRAMEWORK.replace("${hdp.version}", HDP_VERSION), archive)
