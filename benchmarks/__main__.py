@@ -5,7 +5,6 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from aioyarnmr.testing import Sandbox
 from benchmarks import report
 from benchmarks.bench import Bench
 from benchmarks.rows import (
@@ -17,10 +16,13 @@ from benchmarks.rows import (
     local_jobs,
     python_jobs,
     service,
+    sites,
 )
+from tests.support.sites import SITES, site_sandbox
 
 RACES = {
     "java": java_jobs,
+    "sites": sites,
     "python": python_jobs,
     "local": local_jobs,
     "files": files,
@@ -30,14 +32,16 @@ RACES = {
 GROUPS = {**RACES, "diagnosis": diagnosis, "growth": growth}
 
 
-async def main(names: list[str], rounds: int, scratch: Path) -> None:
-    async with Sandbox() as sandbox:
-        bench = Bench(sandbox, scratch, rounds)
-        for name in names:
-            rows = []
-            async for row in GROUPS[name].measure(bench):
-                print(report.line(row), flush=True)
-                rows.append(row)
+async def main(names: list[str], rounds: int, chosen_site: str, scratch: Path) -> None:
+    for name in names:
+        rows, own_sites = [], getattr(GROUPS[name], "SITES", None)
+        for site in own_sites or [chosen_site]:
+            async with site_sandbox(site) as sandbox:
+                (folder := scratch / f"{name}-{site}").mkdir()
+                async for row in GROUPS[name].measure(Bench(sandbox, folder, rounds, site)):
+                    print(report.line(row), flush=True)
+                    rows.append(row)
+        if own_sites or chosen_site == "stock":
             await asyncio.to_thread(report.write_tables, name, rows)
     await asyncio.to_thread(report.write_chart, list(RACES))
 
@@ -46,8 +50,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; by default all")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each side takes")
+    parser.add_argument(
+        "--site", choices=SITES, default="stock", help="other site files; only prints"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - set(GROUPS):
         parser.error(f"no group is named {unknown.pop()}")
     with tempfile.TemporaryDirectory(prefix="aioyarnmr-benchmarks-") as folder:
-        asyncio.run(main(arguments.groups or list(GROUPS), arguments.rounds, Path(folder)))
+        asyncio.run(
+            main(arguments.groups or list(GROUPS), arguments.rounds, arguments.site, Path(folder))
+        )

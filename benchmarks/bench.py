@@ -15,6 +15,7 @@ from statistics import median
 
 from aioyarnmr.testing import Sandbox
 from benchmarks.report import Race
+from tests.support.sites import HDP_PROPERTY
 
 PROGRAMS = Path(__file__).with_name("programs")
 COMMAND = Path(sys.executable).with_name("aioyarnmr")
@@ -37,7 +38,8 @@ Side = Callable[[], Awaitable[Sample]]
 class Bench:
     """The sandbox and the scratch folder that all rows share."""
 
-    def __init__(self, sandbox: Sandbox, scratch: Path, rounds: int) -> None:
+    def __init__(self, sandbox: Sandbox, scratch: Path, rounds: int, site: str = "stock") -> None:
+        self.site = site
         self.sandbox = sandbox
         self.cluster = sandbox.cluster
         self.scratch = scratch
@@ -46,6 +48,8 @@ class Bench:
         self._numbers = itertools.count()
         self._env = {name: value for name, value in os.environ.items() if name not in _UNSET}
         self._env |= {"HADOOP_CONF_DIR": str(sandbox.conf_dir), "HADOOP_USER_NAME": sandbox.user}
+        if site == "ambari":
+            self._env["HADOOP_CLIENT_OPTS"] = HDP_PROPERTY
 
     def new_path(self) -> str:
         """A path on HDFS that does not exist."""

@@ -23,6 +23,7 @@ async def main(jar, queue, source, output, count="1"):
                 mapper=JavaClass(EXAMPLE + "TokenizerMapper"),
                 combiner=JavaClass(EXAMPLE + "IntSumReducer"),
                 reducer=JavaClass(EXAMPLE + "IntSumReducer"),
+                num_reduce_tasks=1,
                 output_key_class="Text",
                 output_value_class="IntWritable",
             )

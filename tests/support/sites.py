@@ -149,6 +149,7 @@ async def _install(sandbox, fs, site):
     for folder in (history.rpartition("/")[0], history):
         await fs.mkdir(folder)
         await fs.set_permission(folder, 0o1777)
+    await fs.set_permission("/user", 0o755)  # the history server may have made it, for itself
     if "mapreduce.application.framework.path" in site:
         archive = await asyncio.to_thread(_pack, sandbox.hadoop_home)
         await fs.write_bytes(_FRAMEWORK.replace("${hdp.version}", HDP_VERSION), archive)
