@@ -51,7 +51,7 @@ from aioyarnmr.models.cluster import ClusterInfo, ClusterMetrics, Node, Queue
 from aioyarnmr.models.counters import CounterGroup, Counters
 from aioyarnmr.models.credentials import Credentials, Token
 from aioyarnmr.models.diagnosis import Cause, Diagnosis, JobFailedError, JobKilledError
-from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
+from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus, FsStatus
 from aioyarnmr.models.ids import JobID, TaskAttemptID, TaskID, TaskType
 from aioyarnmr.models.roles import Command, JavaClass
 from aioyarnmr.models.status import JobPriority, JobState, JobStatus, RunState
@@ -96,6 +96,7 @@ __all__ = [
     "FileStatus",
     "FileSystem",
     "FileSystemError",
+    "FsStatus",
     "InvalidPathError",
     "JarJob",
     "JavaClass",

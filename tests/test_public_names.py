@@ -6,6 +6,7 @@ import aioyarnmr
 import aioyarnmr.testing
 
 NAMES = """
+    FsStatus
     Advice JobHistory Option
     AioYarnMRError Application ApplicationAttempt ApplicationState ApplicationSubmission
     AuthenticationError Bearer BlockLocation Cause CertificateError Cluster ClusterClosedError

@@ -2,25 +2,38 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import posixpath
+import re
 import stat
 import sys
-from argparse import Namespace
+from argparse import SUPPRESS, ArgumentTypeError, Namespace
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
-from contextlib import aclosing, suppress
-from datetime import datetime
+from contextlib import AbstractAsyncContextManager, aclosing, suppress
+from datetime import UTC, datetime
+from typing import Any
 
 import anyio
 
 import aioyarnmr
 from aioyarnmr.cli.operands import Item, Operands, destinations
-from aioyarnmr.cli.output import answer, pass_on, plain, progress_bar, show, show_json, write_local
-from aioyarnmr.cli.parser import Parser, Verbs
-from aioyarnmr.concurrency import map_bounded
+from aioyarnmr.cli.output import (
+    answer,
+    pass_on,
+    plain,
+    progress_bar,
+    say,
+    show,
+    show_json,
+    write_local,
+)
+from aioyarnmr.cli.parser import Parser, Verbs, commas, count
+from aioyarnmr.text import percent
 
 KILOBYTE = 1024
 CHUNK = 1 << 20
+STORAGE_TYPES = ["SSD", "DISK", "ARCHIVE", "PROVIDED", "NVDIMM"]
 
 _TESTS: dict[str, tuple[str, Callable[[aioyarnmr.FileStatus], bool]]] = {
     "-e": ("exists", lambda status: True),
@@ -34,8 +47,6 @@ _REFUSED = {
     "-rmr": "Use -rm -r.",
     "-lsr": "Use -ls -R.",
     "-dus": "Use -du -s.",
-    "-text": "Use -cat, piped to zcat or bzcat if need be.",
-    "-cp": "Pipe -cat to `-put - TARGET`.",
 }
 
 VERBS = Verbs(
@@ -96,13 +107,7 @@ async def du(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
     items = await operands.find(args.paths or ["."])
     if not args.summary:
         items = [entry for item in items for entry in await operands.entries(item)]
-
-    async def measure(item: Item) -> tuple[Item, aioyarnmr.ContentSummary] | None:
-        with operands.carrying_on():
-            return item, await cluster.fs.content_summary(item.status.path)
-        return None
-
-    measured = list(filter(None, await map_bounded(measure, items)))
+    measured = await operands.each(lambda item: cluster.fs.content_summary(item.status.path), items)
     rows = [
         (_size(totals.length, args.human), _size(totals.space_consumed, args.human), item.shown)
         for item, totals in measured
@@ -114,6 +119,139 @@ async def du(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
         (f"{size:{first}}  {space:{second}}  {path}" for size, space, path in rows),
     )
     return operands.exit_code
+
+
+def _count_flags(parser: Parser) -> None:
+    _sizes_flags(parser)
+    parser.switch("-v", dest="header", help="print the columns' names first")
+    parser.switch("-q", dest="quotas", help="add the quotas, and what is left of them")
+    parser.switch("-u", dest="only_quotas", help="show only those")
+    parser.add(
+        "-t",
+        dest="types",
+        nargs="?",
+        const="all",
+        metavar="TYPES",
+        help="with -q or -u, show the quotas of these types of storage instead, such as ssd,disk",
+    )
+    parser.switch("-x", dest="no_snapshots", help="leave out what only snapshots hold")
+    parser.switch("-s", dest="snapshots", help="add what only snapshots hold")
+    parser.switch("-e", dest="policy", help="add the erasure coding policy")
+
+
+@VERBS.verb("-count", "count folders, files and bytes, and show quotas", _count_flags)
+async def count_all(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
+    if args.types and not args.paths:  # as in Hadoop, the last word is a path
+        args.paths, args.types = [args.types], "all"
+    operands = Operands(cluster.fs)
+    columns = _count_columns(aioyarnmr.ContentSummary(0, 0, 0, 0), args)
+    items = await operands.find(args.paths or ["."])
+    measured = await operands.each(lambda item: cluster.fs.content_summary(item.status.path), items)
+    lines = ["".join(f"{name:>{width}} " for name, width, _ in columns) + "PATHNAME"] * args.header
+    for item, totals in measured:
+        cells = (
+            f"{_size(value, args.human) if isinstance(value, int) else value:>{width}} "
+            for _, width, value in _count_columns(totals, args)
+        )
+        lines.append("".join(cells) + item.shown)
+    answer(args.json, [{"path": item.status.path, **plain(sums)} for item, sums in measured], lines)
+    return operands.exit_code
+
+
+def _count_columns(
+    totals: aioyarnmr.ContentSummary, args: Namespace
+) -> list[tuple[str, int, int | str]]:
+    """The name, width and value of each column that the flags ask for."""
+    columns: list[tuple[str, int, int | str]] = []
+    kept = totals.in_snapshots or aioyarnmr.ContentSummary(0, 0, 0, 0)
+
+    def add_quota(name: str, widths: tuple[int, int], quota: int | None, used: int) -> None:
+        columns.append((name, widths[0], "none" if quota is None else quota))
+        columns.append((f"REM_{name}", widths[1], "inf" if quota is None else quota - used))
+
+    has_quotas = args.quotas or args.only_quotas
+    if has_quotas and args.types:
+        for kind in STORAGE_TYPES if args.types.lower() == "all" else commas(args.types.upper()):
+            if kind not in STORAGE_TYPES:
+                raise aioyarnmr.ConfigurationError(f"-t takes {', '.join(STORAGE_TYPES)} or all.")
+            add_quota(f"{kind}_QUOTA", (14, 18), *totals.type_quotas.get(kind, (None, 0)))
+    elif has_quotas:
+        add_quota("QUOTA", (12, 15), totals.quota, totals.directory_count + totals.file_count)
+        add_quota("SPACE_QUOTA", (15, 15), totals.space_quota, totals.space_consumed)
+    if not (args.only_quotas or (has_quotas and args.types)):
+        less = args.no_snapshots and not has_quotas
+        columns += [
+            ("DIR_COUNT", 12, totals.directory_count - less * kept.directory_count),
+            ("FILE_COUNT", 12, totals.file_count - less * kept.file_count),
+            ("CONTENT_SIZE", 18, totals.length - less * kept.length),
+        ]
+    if args.policy:
+        policy = totals.erasure_coding_policy
+        columns.append(("ERASURECODING_POLICY", 20, "EC:" * (policy != "Replicated") + policy))
+    if args.snapshots:
+        columns += [
+            ("SNAPSHOT_LENGTH", 18, kept.length),
+            ("SNAPSHOT_FILE_COUNT", 24, kept.file_count),
+            ("SNAPSHOT_DIR_COUNT", 24, kept.directory_count),
+            ("SNAPSHOT_SPACE_CONSUMED", 28, kept.space_consumed),
+        ]
+    return columns
+
+
+@VERBS.verb("-df", "show the file system's size and free space", _sizes_flags)
+async def df(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
+    operands, uri = Operands(cluster.fs), (await cluster.fs.qualify("/")).removesuffix("/")
+    items = await operands.find(args.paths or ["/"])
+    found = await operands.each(lambda item: cluster.fs.get_status(item.status.path), items)
+    rows = [["Filesystem", "Size", "Used", "Available", "Use%"]]
+    for _, room in found:
+        sizes = (_size(size, args.human) for size in (room.capacity, room.used, room.remaining))
+        rows.append([uri, *sizes, f"{percent(room.used / (room.capacity or 1))}%"])
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows]
+    answer(args.json, [{"uri": uri, **plain(room)} for _, room in found], lines if found else [])
+    return operands.exit_code
+
+
+def _stat_flags(parser: Parser) -> None:
+    parser.add("paths", nargs="+", metavar="[FORMAT] PATH")
+    parser.epilog = """In FORMAT, which is %y by default:
+  %n name   %F type    %b bytes    %o block size   %r replication
+  %u owner  %g group   %a mode in octal            %A mode in letters
+  %y, %x    when it was changed, and read, in UTC; %Y and %X in milliseconds"""
+
+
+@VERBS.verb("-stat", "print chosen facts about files", _stat_flags)
+async def stat_all(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
+    form = args.paths.pop(0) if "%" in args.paths[0] else "%y"
+    if not args.paths:
+        raise aioyarnmr.ConfigurationError(f"{form!r} is a format.", "Add a path after it.")
+    operands = Operands(cluster.fs)
+    statuses = [item.status for item in await operands.find(args.paths)]
+    answer(args.json, statuses, (_fill_in(form, status) for status in statuses))
+    return operands.exit_code
+
+
+def _fill_in(form: str, status: aioyarnmr.FileStatus) -> str:
+    def moment(milliseconds: int) -> str:
+        return f"{datetime.fromtimestamp(milliseconds // 1000, UTC):%Y-%m-%d %H:%M:%S}"
+
+    facts = {
+        "a": f"{status.permission:o}",
+        "A": stat.filemode(status.permission)[1:],
+        "b": status.length,
+        "F": "directory" if status.is_dir else "regular file",
+        "g": status.group,
+        "n": status.name,
+        "o": status.block_size,
+        "r": status.replication,
+        "u": status.owner,
+        "x": moment(status.access_time),
+        "X": status.access_time,
+        "y": moment(status.modification_time),
+        "Y": status.modification_time,
+    }
+    return re.sub("%(.?)", lambda code: str(facts.get(code[1], code[1])), form)
 
 
 def _test_flags(parser: Parser) -> None:
@@ -138,17 +276,31 @@ def _paths_flags(parser: Parser) -> None:
 
 @VERBS.verb("-cat", "print files", _paths_flags)
 async def cat(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
-    return await _print(cluster, args, lambda size: (0, size))
+    return await _print(cluster, args, lambda file: cluster.fs.open(file.path, 0, file.length))
+
+
+def _text_flags(parser: Parser) -> None:
+    _paths_flags(parser)
+    parser.epilog = "It reads gzip, bzip2, deflate, SequenceFiles and Avro."
+
+
+@VERBS.verb("-text", "print compressed and binary files as text", _text_flags)
+async def text(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
+    return await _print(cluster, args, lambda file: cluster.fs.open_as_text(file.path))
 
 
 @VERBS.verb("-head", "print the first kilobyte of a file", _paths_flags)
 async def head(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
-    return await _print(cluster, args, lambda size: (0, KILOBYTE))
+    return await _print(cluster, args, lambda file: cluster.fs.open(file.path, 0, KILOBYTE))
 
 
 @VERBS.verb("-tail", "print the last kilobyte of a file", _paths_flags)
 async def tail(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
-    return await _print(cluster, args, lambda size: (max(size - KILOBYTE, 0), KILOBYTE))
+    return await _print(
+        cluster,
+        args,
+        lambda file: cluster.fs.open(file.path, max(file.length - KILOBYTE, 0), KILOBYTE),
+    )
 
 
 def _copy_flags(parser: Parser) -> None:
@@ -182,6 +334,77 @@ async def get(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
     async with aioyarnmr.Cluster.local() as here:
         targets = await destinations(here.fs, sources, target)
     return await _copy(cluster.fs.download, sources, targets, operands, args.overwrite)
+
+
+def _move_flags(parser: Parser) -> None:
+    _paths_flags(parser)
+    parser.add("target", metavar="TARGET")
+
+
+def _cp_flags(parser: Parser) -> None:
+    _move_flags(parser)
+    parser.switch("-f", dest="overwrite", help="replace what exists")
+    parser.add(
+        "-p",
+        dest="preserve",
+        type=_attributes,
+        default="",
+        metavar="",
+        help="keep times, owners and permissions; or some of them, as in -pt, -po or -ptp",
+    )
+    parser.respell("-p", "-ptop")
+    parser.respell("-p([a-z]+)", r"-p=\1")
+    # They tune Java's way of copying. Here files always go several at a time, and appear whole.
+    parser.switch("-d", help=SUPPRESS)
+    parser.add("-t", "-q", type=count, help=SUPPRESS)
+
+
+def _attributes(letters: str) -> str:
+    if set(letters) - set("top"):
+        raise ArgumentTypeError("it takes t, o and p. ACLs (a) and XAttrs (x) are not copied")
+    return letters
+
+
+@VERBS.verb("-cp", "copy files and folders; a file:/// URI is on this machine", _cp_flags)
+async def cp(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
+    async with aioyarnmr.Cluster.local() as here:
+        there, *origins = (
+            here.fs if path.lower().startswith("file:/") else cluster.fs
+            for path in [args.target, *args.paths]
+        )
+        if len(set(origins)) > 1:
+            raise aioyarnmr.ConfigurationError(
+                "The sources are on two file systems.", "Copy them in two commands."
+            )
+        fs, operands = origins[0], Operands(origins[0])
+        copy = fs.copy if fs is there else there.upload if fs is here.fs else fs.download
+
+        async def copy_and_preserve(source: str, target: str, **options: Any) -> None:
+            # Before the copy, which changes the access times.
+            originals = [await fs.stat(source)] if args.preserve else []
+            if originals and originals[0].is_dir:
+                originals += [status async for status in fs.walk(source)]
+            await copy(source, target, **options)
+            for original in reversed(originals):  # a folder's mode may bar the way into it
+                path = target + original.path.removeprefix(source.rstrip("/"))
+                await _preserve(there, path, original, args.preserve)
+
+        sources = [item.status.path for item in await operands.find(args.paths)]
+        targets = await destinations(there, sources, args.target)
+        return await _copy(copy_and_preserve, sources, targets, operands, args.overwrite)
+
+
+async def _preserve(
+    fs: aioyarnmr.FileSystem, path: str, original: aioyarnmr.FileStatus, letters: str
+) -> None:
+    if "t" in letters:
+        await fs.set_times(
+            path, modification_time=original.modification_time, access_time=original.access_time
+        )
+    if "p" in letters:
+        await fs.set_permission(path, original.permission & 0o1777)
+    if "o" in letters:
+        await fs.set_owner(path, original.owner, original.group)
 
 
 def _getmerge_flags(parser: Parser) -> None:
@@ -255,11 +478,6 @@ async def touchz(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
     return operands.exit_code
 
 
-def _move_flags(parser: Parser) -> None:
-    _paths_flags(parser)
-    parser.add("target", metavar="TARGET")
-
-
 @VERBS.verb("-mv", "move or rename", _move_flags)
 async def mv(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
     fs, operands = cluster.fs, Operands(cluster.fs)
@@ -307,6 +525,91 @@ async def rmdir(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
     return operands.exit_code
 
 
+def _change_flags(name: str, about: str) -> Callable[[Parser], None]:
+    def flags(parser: Parser) -> None:
+        parser.add("change", metavar=name, help=about)
+        _paths_flags(parser)
+        parser.switch("-R", dest="recursive", help="change all that is below too")
+        if name == "MODE":
+            parser.respell("-[rwxXt]+(,.*)?", r"a\g<0>")
+
+    return flags
+
+
+@VERBS.verb("-chmod", "change permissions", _change_flags("MODE", "such as 640 or u+x,go-w"))
+async def chmod(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
+    async def change(item: Item) -> None:
+        if (mode := item.status.permission_after(args.change)) != item.status.permission:
+            await cluster.fs.set_permission(item.status.path, mode)
+
+    operands = Operands(cluster.fs)
+    await operands.each(change, await operands.find(args.paths), recursive=args.recursive)
+    return operands.exit_code
+
+
+@VERBS.verb("-chown", "change owners", _change_flags("[OWNER][:GROUP]", "either, or both"))
+async def chown(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
+    owner, _, group = args.change.strip().partition(":")
+    if not (owner or group) or not re.fullmatch(r"[-+\w./@$]*", owner + group):
+        raise aioyarnmr.ConfigurationError(f"{args.change!r} does not name an owner or a group.")
+
+    async def change(item: Item) -> None:
+        if owner not in ("", item.status.owner) or group not in ("", item.status.group):
+            await cluster.fs.set_owner(item.status.path, owner, group)
+
+    operands = Operands(cluster.fs)
+    await operands.each(change, await operands.find(args.paths), recursive=args.recursive)
+    return operands.exit_code
+
+
+@VERBS.verb("-chgrp", "change groups", _change_flags("GROUP", "the new group"))
+async def chgrp(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
+    args.change = f":{args.change}"
+    return await chown(cluster, args)
+
+
+def _setrep_flags(parser: Parser) -> None:
+    parser.add("replication", metavar="REPLICAS", type=count)
+    _paths_flags(parser)
+    parser.switch("-w", dest="wait", help="wait until each block has that many")
+    parser.switch("-R", help="has no effect: all that is below a folder is always changed")
+
+
+@VERBS.verb("-setrep", "change how many replicas of files are kept", _setrep_flags)
+async def setrep(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
+    fs, operands, wanted = cluster.fs, Operands(cluster.fs), args.replication
+    if not 0 < wanted < 1 << 15:
+        raise aioyarnmr.ConfigurationError(f"A file cannot have {wanted} replicas.")
+
+    async def change(item: Item) -> None:
+        if not (item.status.is_dir or item.status.erasure_coded):
+            await fs.set_replication(item.status.path, wanted)
+
+    async def is_done(path: str) -> bool:
+        return all(len(block.hosts) == wanted for block in await fs.get_block_locations(path))
+
+    done = await operands.each(change, await operands.find(args.paths), recursive=True)
+    files = [item for item, _ in done if not item.status.is_dir]
+    files.sort(key=lambda item: item.shown.split("/"))
+    changed = [item for item in files if not item.status.erasure_coded]
+    lines = (
+        f"Did not set replication for: {shown}, because it's an erasure coded file."
+        if status.erasure_coded
+        else f"Replication {wanted} set: {shown}"
+        for shown, status in files
+    )
+    answer(args.json, [item.status.path for item in changed], lines)
+    for shown, status in changed if args.wait else []:
+        with operands.carrying_on():
+            if not await is_done(status.path):
+                say(f"{shown} does not have {wanted} replicas yet. Ctrl-C ends only the wait.")
+                while not await is_done(status.path):  # noqa: ASYNC110
+                    await asyncio.sleep(1)
+            if not args.json:
+                show(f"Waiting for {shown} ... done")
+    return operands.exit_code
+
+
 class _Listing:
     """Prints as it goes, so its columns only ever widen."""
 
@@ -346,15 +649,19 @@ class _Listing:
 
 
 def _size(length: int, human: bool) -> str:
-    if not human or length < 1024:
+    if not human or abs(length) < 1024:
         return str(length)
+    if length < 0:  # what is left of a quota that was lowered
+        return f"-{_size(-length, human)}"
     power = (length.bit_length() - 1) // 10
     whole, rest = divmod(length, 1024**power)
     return f"{f'{length / 1024**power:.1f}' if rest else whole} {'KMGTPE'[power - 1]}"
 
 
 async def _print(
-    cluster: aioyarnmr.Cluster, args: Namespace, part_of: Callable[[int], tuple[int, int]]
+    cluster: aioyarnmr.Cluster,
+    args: Namespace,
+    open_file: Callable[[aioyarnmr.FileStatus], AbstractAsyncContextManager[AsyncIterator[bytes]]],
 ) -> int:
     if args.json:
         raise aioyarnmr.ConfigurationError(
@@ -363,7 +670,7 @@ async def _print(
     operands = Operands(cluster.fs)
     for _, file in await operands.find(args.paths):
         with operands.carrying_on():
-            async with cluster.fs.open(file.path, *part_of(file.length)) as reader:
+            async with open_file(file) as reader:
                 async for chunk in reader:
                     pass_on(chunk)
     return operands.exit_code

@@ -5,12 +5,15 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import aioyarnmr
 from aioyarnmr.cli.output import complain
+from aioyarnmr.concurrency import map_bounded
+
+T = TypeVar("T")
 
 _AUTHORITY = re.compile(r"[a-z][a-z0-9+.-]*:(//[^/]*|(?=/))", re.IGNORECASE)
 
@@ -62,6 +65,27 @@ class Operands:
         with self.carrying_on():
             return [item.child(status) for status in await self._fs.listdir(item.status.path)]
         return []
+
+    async def each(
+        self, action: Callable[[Item], Awaitable[T]], items: list[Item], *, recursive: bool = False
+    ) -> list[tuple[Item, T]]:
+        """Act on several items at once, and return those that did not fail, with their results.
+
+        With `recursive`, what a folder holds is acted on after the folder. Links in it are skipped.
+        """
+
+        async def attempt(item: Item) -> tuple[Item, T] | None:
+            with self.carrying_on():
+                return item, await action(item)
+            return None
+
+        done: list[tuple[Item, T]] = []
+        while items:
+            done += filter(None, await map_bounded(attempt, items))
+            folders = [item for item in items if recursive and item.status.is_dir]
+            listings = await map_bounded(self.entries, folders)
+            items = [entry for listing in listings for entry in listing if not entry.status.is_link]
+        return done
 
     async def _spelt(self, pattern: str, path: str) -> str:
         if authority := _AUTHORITY.match(pattern):

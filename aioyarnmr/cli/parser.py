@@ -43,6 +43,7 @@ class Parser(ArgumentParser):
         self._refused = refused or {}
         self._takes_value: dict[str, bool] = {}
         self._section: Any = self
+        self._respellings: dict[str, str] = {}
         self.add("--help", "-help", action="help", help="show this help")
 
     def section(self, title: str) -> None:
@@ -64,12 +65,18 @@ class Parser(ArgumentParser):
         """Add a flag whose values add up."""
         self.add(*names, **{"action": "append", "default": [], **options})
 
+    def respell(self, pattern: str, replacement: str) -> None:
+        """Rewrite the words that match `pattern`, which argparse would not take as Hadoop does."""
+        self._respellings[f"^{pattern}$"] = replacement
+
     def read(self, words: list[str], so_far: Namespace | None = None) -> Namespace:
         """Parse `words`, in any order."""
         split: list[str] = []
         for index, word in enumerate(words):
             if word == "--":
                 return self.parse_args(split + words[index:], so_far)
+            for pattern, replacement in self._respellings.items():
+                word = re.sub(pattern, replacement, word)
             parts = self._parts(word)
             name = parts[0].partition("=")[0]
             if _LOOKS_LIKE_A_FLAG.fullmatch(name) and name not in self._takes_value:

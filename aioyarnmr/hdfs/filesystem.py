@@ -15,11 +15,12 @@ from aioyarnmr.errors import (
     PathNotFoundError,
 )
 from aioyarnmr.hdfs import globbing, paths, transfer
+from aioyarnmr.hdfs.as_text import MARK_BYTES, as_text
 from aioyarnmr.hdfs.local import LocalStorage
 from aioyarnmr.hdfs.paths import StrPath
 from aioyarnmr.hdfs.storage import FileReader, Storage, find, path_error, walk
 from aioyarnmr.hdfs.transfer import Progress, Transfer
-from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
+from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus, FsStatus
 
 _DISK = LocalStorage()
 
@@ -186,6 +187,25 @@ class FileSystem:
         async with aclosing(FileReader(file, storage.read(file, offset, length))) as reader:
             yield reader
 
+    @asynccontextmanager
+    async def open_as_text(self, path: StrPath) -> AsyncIterator[AsyncIterator[bytes]]:
+        """Stream a file as `hadoop fs -text` prints it: `async with ... as chunks`.
+
+        It decompresses gzip, bzip2 and deflate, and gives a line for each record of a SequenceFile
+        or an Avro file. A file in no format that Hadoop knows is given as it is.
+
+        Raises:
+            FileSystemError: The file is damaged, or reading it takes a class that only Java has.
+        """
+        async with self.open(path) as file:
+
+            async def read_end() -> bytes:
+                async with self.open(path, max(file.status.length - MARK_BYTES, 0)) as end:
+                    return await end.read(MARK_BYTES)
+
+            async with aclosing(as_text(file, read_end)) as chunks:
+                yield chunks
+
     async def write_bytes(
         self, path: StrPath, data: bytes | AsyncIterable[bytes], *, overwrite: bool = False
     ) -> None:
@@ -238,6 +258,27 @@ class FileSystem:
         copier = Transfer(_DISK, self._rollbacks, overwrite, progress=progress)
         await copier.copy(storage, path, local)
 
+    async def copy(
+        self,
+        source: StrPath,
+        target: StrPath,
+        *,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+    ) -> None:
+        """Copy a file or folder within this file system. The arguments are those of `upload`.
+
+        As with `hadoop fs -cp`, the bytes pass through this machine.
+        """
+        storage, source = await self._locate(source)
+        target = await self.resolve(target)
+        real_source, real_target = await storage.real_paths([source, target])
+        if paths.is_within(real_target, real_source):
+            await storage.stat(source)
+            raise path_error(InvalidPathError, target, f"{source} cannot be copied into itself")
+        copier = Transfer(storage, self._rollbacks, overwrite, progress=progress)
+        await copier.copy(storage, source, target)
+
     async def create(
         self,
         path: StrPath,
@@ -278,6 +319,34 @@ class FileSystem:
         """Set the mode of a file or folder, such as `0o640`."""
         storage, path = await self._locate(path)
         await storage.set_permission(path, permission)
+
+    async def set_owner(
+        self, path: StrPath, owner: str | None = None, group: str | None = None
+    ) -> None:
+        """Change the owner, which takes a superuser, or the group, or both."""
+        if not (owner or group):
+            raise ValueError("set_owner() needs an owner or a group.")
+        storage, path = await self._locate(path)
+        await storage.set_owner(path, owner or None, group or None)
+
+    async def set_times(
+        self, path: StrPath, *, modification_time: int | None = None, access_time: int | None = None
+    ) -> None:
+        """Set the times that are given, in milliseconds since the epoch."""
+        storage, path = await self._locate(path)
+        await storage.set_times(path, modification_time, access_time)
+
+    async def set_replication(self, path: StrPath, replication: int) -> None:
+        """Set how many replicas of a file HDFS keeps. It makes or drops them in its own time."""
+        if not 0 < replication < 1 << 15:
+            raise ValueError(f"A replication is from 1 to 32767, not {replication}.")
+        storage, path = await self._locate(path)
+        await storage.set_replication(path, replication)
+
+    async def get_status(self, path: StrPath = "/") -> FsStatus:
+        """The size of the file system that holds `path`, and how much of it is used and free."""
+        storage, path = await self._locate(path)
+        return await storage.get_status(path)
 
     async def set_replicated(self, path: StrPath) -> None:
         """Have new files in a folder replicated, even if its parent is erasure-coded."""

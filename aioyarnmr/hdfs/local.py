@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, aclosing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from aioyarnmr.concurrency import spawn, wait_through_cancel
 from aioyarnmr.errors import (
@@ -35,7 +35,7 @@ from aioyarnmr.hdfs.storage import (
     path_error,
     walk,
 )
-from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
+from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus, FsStatus
 
 T = TypeVar("T")
 
@@ -128,6 +128,18 @@ class LocalStorage:
     async def set_permission(self, path: str, permission: int) -> None:
         await _in_thread(path, Path.chmod, permission)
 
+    async def set_owner(self, path: str, owner: str | None, group: str | None) -> None:
+        await _in_thread(path, _set_owner, owner, group)
+
+    async def set_times(self, path: str, modified: int | None, accessed: int | None) -> None:
+        await _in_thread(path, _set_times, modified, accessed)
+
+    async def set_replication(self, path: str, replication: int) -> None:
+        raise UnsupportedError(f"The local disk keeps no replicas of {path}.")
+
+    async def get_status(self, path: str) -> FsStatus:
+        return FsStatus(*await _in_thread(path, shutil.disk_usage))
+
     async def set_replicated(self, path: str) -> None:
         """A local disk has no erasure coding to turn off."""
 
@@ -218,6 +230,7 @@ def _status(path: Path) -> FileStatus:
         permission=stat.S_IMODE(info.st_mode),
         file_id=info.st_ino,
         is_link=is_link,
+        access_time=info.st_atime_ns // 1_000_000,
     )
 
 
@@ -243,6 +256,21 @@ def _mkdir(path: Path, permission: int | None) -> None:
     else:
         if permission is not None:
             path.chmod(permission)
+
+
+def _set_owner(path: Path, owner: str | None, group: str | None) -> None:
+    # An id that has no name is reported as its number.
+    names: list[Any] = [int(name) if name and name.isdecimal() else name for name in (owner, group)]
+    try:
+        shutil.chown(path, *names)
+    except LookupError as error:
+        raise path_error(FileSystemError, str(path), str(error)) from error
+
+
+def _set_times(path: Path, modified: int | None, accessed: int | None) -> None:
+    old = path.stat()
+    read_at = old.st_atime_ns if accessed is None else accessed * 1_000_000
+    os.utime(path, ns=(read_at, old.st_mtime_ns if modified is None else modified * 1_000_000))
 
 
 def _replace(target: Path, source: Path) -> None:

@@ -25,7 +25,7 @@ from aioyarnmr.errors import (
     PathNotFoundError,
     PathPermissionError,
 )
-from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
+from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus, FsStatus
 
 T = TypeVar("T")
 
@@ -106,6 +106,18 @@ class Storage(Protocol):
 
     async def set_permission(self, path: str, permission: int) -> None:
         """Change the mode."""
+
+    async def set_owner(self, path: str, owner: str | None, group: str | None) -> None:
+        """Change the owner, the group or both."""
+
+    async def set_times(self, path: str, modified: int | None, accessed: int | None) -> None:
+        """Change either time or both, in milliseconds."""
+
+    async def set_replication(self, path: str, replication: int) -> None:
+        """Change how many replicas of a file are kept."""
+
+    async def get_status(self, path: str) -> FsStatus:
+        """The room on the disks that hold a path."""
 
     async def set_replicated(self, path: str) -> None:
         """Turn erasure coding off for new files in a folder."""

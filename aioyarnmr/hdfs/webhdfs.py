@@ -10,15 +10,23 @@ from aioyarnmr.concurrency import Shared
 from aioyarnmr.conf import Configuration
 from aioyarnmr.conf.addresses import NAME_NODE_PORT
 from aioyarnmr.conf.configuration import is_secure
-from aioyarnmr.errors import Advice, ConfigurationError, PathNotDirectoryError, RemoteError
+from aioyarnmr.errors import (
+    Advice,
+    ConfigurationError,
+    FileSystemError,
+    PathIsDirectoryError,
+    PathNotDirectoryError,
+    RemoteError,
+    UnsupportedError,
+)
 from aioyarnmr.hdfs import streams
 from aioyarnmr.hdfs.operations import Operations
 from aioyarnmr.hdfs.paths import normalise
 from aioyarnmr.hdfs.renaming import Renamer
-from aioyarnmr.hdfs.storage import Chunks, Stream, paced
+from aioyarnmr.hdfs.storage import Chunks, Stream, paced, path_error
 from aioyarnmr.http.service import Service
 from aioyarnmr.http.session import Params
-from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus
+from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus, FsStatus, change_mode
 
 UMASK = "fs.permissions.umask-mode"
 
@@ -147,6 +155,34 @@ class WebHdfs:
     async def set_permission(self, path: str, permission: int) -> None:
         await self._operations.put("SETPERMISSION", path, _exact_mode(permission))
 
+    async def set_owner(self, path: str, owner: str | None, group: str | None) -> None:
+        await self._operations.put("SETOWNER", path, {"owner": owner, "group": group})
+
+    async def set_times(self, path: str, modified: int | None, accessed: int | None) -> None:
+        times = {"modificationtime": modified, "accesstime": accessed}
+        await self._operations.put("SETTIMES", path, times)
+
+    async def set_replication(self, path: str, replication: int) -> None:
+        try:
+            await self._operations.put("SETREPLICATION", path, {"replication": replication})
+        except FileSystemError:
+            # The server answers a bare `false` for what does not exist, and for a folder.
+            if (await self.stat(path)).is_dir:
+                raise path_error(PathIsDirectoryError, path) from None
+            raise
+
+    async def get_status(self, path: str) -> FsStatus:
+        if room := await self._get_if_known("GETSTATUS", path, "FsStatus"):
+            return FsStatus(room["capacity"], room["used"], room["remaining"])
+        # Before Hadoop 3.4, only the NameNode's metrics tell.
+        query = {"qry": "Hadoop:service=NameNode,name=FSNamesystemState"}
+        for bean in (await self.service.get_json("/jmx", query)).get("beans", []):
+            return FsStatus(bean["CapacityTotal"], bean["CapacityUsed"], bean["CapacityRemaining"])
+        raise UnsupportedError(
+            "This server does not tell the file system's size.",
+            Advice("Set {webhdfs=} to the NameNode's own address."),
+        )
+
     async def set_replicated(self, path: str) -> None:
         try:
             await self._operations.put("SETECPOLICY", path, {"ecpolicy": "replication"})
@@ -163,6 +199,13 @@ class WebHdfs:
             space_consumed=fields["spaceConsumed"],
             quota=fields["quota"] if fields["quota"] >= 0 else None,
             space_quota=fields["spaceQuota"] if fields["spaceQuota"] >= 0 else None,
+            type_quotas={
+                kind: (limit["quota"], limit["consumed"])
+                for kind, limit in fields.get("typeQuota", {}).items()
+                if limit["quota"] >= 0
+            },
+            erasure_coding_policy=fields.get("ecPolicy") or "",
+            in_snapshots=_in_snapshots(fields),
         )
 
     async def has_trash(self) -> bool:
@@ -212,17 +255,11 @@ def _allowed_by(umask: str) -> int:
     """The bits that a umask lets through. Hadoop takes `027` and `u=rwx,g=rx,o=`."""
     if re.fullmatch(r"\s*[0-7]{1,4}\s*", umask):
         return ~int(umask, 8)
-    allowed = 0
-    for clause in umask.split(","):
-        parts = re.fullmatch(r"([ugoa]*)([-+=])([rwx]*)", clause.strip())
-        if not parts:
-            raise ConfigurationError(f"{UMASK} is {umask!r}.", "Use the form 022 or u=rwx,g=rx,o=.")
-        who, sign, what = parts.groups()
-        classes = sum(7 << 3 * "ogu".index(each) for each in set((who or "a").replace("a", "ugo")))
-        bits = classes & sum(0o111 << "xwr".index(each) for each in set(what))
-        allowed &= ~(classes if sign == "=" else bits)
-        allowed |= 0 if sign == "-" else bits
-    return allowed
+    try:
+        return change_mode(0, umask) & 0o777
+    except ConfigurationError:
+        advice = "Use the form 022 or u=rwx,g=rx,o=."
+        raise ConfigurationError(f"{UMASK} is {umask!r}.", advice) from None
 
 
 def _is_unknown_operation(error: RemoteError) -> bool:
@@ -259,7 +296,15 @@ def _status(path: str, fields: dict[str, Any]) -> FileStatus:
         file_id=fields.get("fileId", 0),
         encrypted=fields.get("encBit", False),
         erasure_coded=fields.get("ecBit", False),
+        access_time=fields.get("accessTime", 0),
     )
+
+
+def _in_snapshots(fields: dict[str, Any]) -> ContentSummary | None:
+    names = [
+        f"snapshot{name}" for name in ("Length", "FileCount", "DirectoryCount", "SpaceConsumed")
+    ]
+    return ContentSummary(*(fields[name] for name in names)) if names[0] in fields else None
 
 
 def _located(block: dict[str, Any]) -> BlockLocation:

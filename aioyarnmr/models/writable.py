@@ -1,6 +1,6 @@
 """Hadoop's binary primitives: variable-length integers (`vint` and `vlong` alike) and `Text`."""
 
-from io import BytesIO
+from typing import IO
 
 
 def write_vlong(value: int) -> bytes:
@@ -22,25 +22,25 @@ def write_text(text: str) -> bytes:
     return write_bytes(text.encode())
 
 
-def read_vlong(stream: BytesIO) -> int:
+def read_vlong(stream: IO[bytes]) -> int:
     """Like every reader here, raises `ValueError` if the data is cut short or malformed."""
-    first = int.from_bytes(_read(stream, 1), signed=True)
+    first = int.from_bytes(read_exactly(stream, 1), signed=True)
     if first >= -112:
         return first
     if first >= -120:
-        return int.from_bytes(_read(stream, -112 - first))
-    return ~int.from_bytes(_read(stream, -120 - first))
+        return int.from_bytes(read_exactly(stream, -112 - first))
+    return ~int.from_bytes(read_exactly(stream, -120 - first))
 
 
-def read_bytes(stream: BytesIO) -> bytes:
-    return _read(stream, read_vlong(stream))
+def read_bytes(stream: IO[bytes]) -> bytes:
+    return read_exactly(stream, read_vlong(stream))
 
 
-def read_text(stream: BytesIO) -> str:
+def read_text(stream: IO[bytes]) -> str:
     return read_bytes(stream).decode()
 
 
-def _read(stream: BytesIO, size: int) -> bytes:
+def read_exactly(stream: IO[bytes], size: int) -> bytes:
     if not 0 <= size < 2**31 or len(data := stream.read(size)) < size:
         raise ValueError("the data ends in the middle of a value")
     return data

@@ -7,9 +7,12 @@ import signal
 import sys
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from subprocess import PIPE
 
 import pytest
+
+from tests.support.java import run_java
 
 # Python's usual buffering and caching, and no cluster but the one that a test names.
 UNSET = ("AIOYARNMR_URL", "HADOOP_CONF_DIR", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
@@ -73,3 +76,25 @@ def offline():
 def cli(sandbox):
     """The command, pointed at the sandbox."""
     return Shell(AIOYARNMR_URL=sandbox.url, HADOOP_USER_NAME=sandbox.user)
+
+
+@pytest.fixture(scope="session")
+def java(sandbox, tmp_path_factory):
+    """Runs lines such as `fs -ls a` through Java's own clients, all in one JVM."""
+
+    async def run(*lines, user=None):
+        folder = tmp_path_factory.mktemp("java")
+        commands = [line.replace(" ", "\t") for line in lines]
+        env = {"HADOOP_USER_NAME": user or sandbox.user}
+        await run_java(
+            sandbox, Path(__file__).with_name("RunTools.java"), folder, *commands, env=env
+        )
+        stems = [folder / str(number) for number, _ in enumerate(lines, 1)]
+        return [
+            Done(
+                int(stem.with_suffix(".code").read_text()), stem.with_suffix(".out").read_text(), ""
+            )
+            for stem in stems
+        ]
+
+    return run
