@@ -3,8 +3,9 @@
 import asyncio
 import copy
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
@@ -28,6 +29,7 @@ from aioyarnmr.models.ids import JobID
 from aioyarnmr.models.status import LAUNCHER_TAG, JobFilter, JobStatus, RunState, is_same_queue
 from aioyarnmr.runners.running_job import RunningJob
 from aioyarnmr.site import FRAMEWORK, Site, Urls
+from aioyarnmr.submission.environment import shared_settings
 from aioyarnmr.text import printable
 from aioyarnmr.yarn.history_file import HistoryFile, JobHistory
 from aioyarnmr.yarn.poller import POLL_SECONDS
@@ -65,6 +67,10 @@ class Cluster:
             standby to wait for.
         max_requests: How many requests may be in flight to one server.
         transport: An httpx transport to send all requests through. It is yours to close.
+        python: The interpreter on the nodes, for jobs that set neither this nor the next.
+        python_archive: A packed environment, likewise.
+        requirements: Packages for every Python job. A job's own are added, and replace those that
+            name the same package.
         on_request: Called after each request.
         on_retry: Called before each repeat.
     """
@@ -85,9 +91,14 @@ class Cluster:
         retries: int | None = None,
         max_requests: int = HttpOptions.max_requests,
         transport: httpx.AsyncBaseTransport | None = None,
+        python: str | None = None,
+        python_archive: str | Path | None = None,
+        requirements: Sequence[str | Path] = (),
         on_request: Callable[[RequestEvent], object] | None = None,
         on_retry: Callable[[RetryEvent], object] | None = None,
     ) -> None:
+        conf = Configuration(conf)
+        conf.update(shared_settings(python, python_archive, requirements))
         self._site = Site(url, webhdfs, history, conf)
         self._connections = Connections(
             HttpOptions(
@@ -102,11 +113,20 @@ class Cluster:
         self.backend = self._backend_for(user or os.environ.get("HADOOP_PROXY_USER") or None)
 
     @classmethod
-    def local(cls, conf: Mapping[str, object] | None = None) -> Self:
+    def local(
+        cls,
+        conf: Mapping[str, object] | None = None,
+        *,
+        python: str | None = None,
+        python_archive: str | Path | None = None,
+        requirements: Sequence[str | Path] = (),
+    ) -> Self:
         """This machine: jobs run in subprocesses, on local files, with no Java."""
         settings = Configuration(conf)
         settings[FRAMEWORK] = "local"
-        return cls(conf=settings)
+        return cls(
+            conf=settings, python=python, python_archive=python_archive, requirements=requirements
+        )
 
     @property
     def user(self) -> str:

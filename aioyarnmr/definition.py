@@ -91,6 +91,9 @@ class JobDefinition:
     modules: Sequence[str] = ()
     """Names of modules and packages to send as source, besides the ones that are found."""
 
+    requirements: Sequence[Location] = ()
+    """Packages for the tasks, as pip spells them; or the paths of wheels or `.txt` files."""
+
     python: str | None = None
     """The interpreter on the nodes: a program name or a path, inside `python_archive` if there is
     one. By default, the node's closest match for this Python."""

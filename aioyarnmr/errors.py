@@ -24,7 +24,7 @@ class Option(str):
     @property
     def value(self) -> str:
         """The value that is advised, without quotes, or `""`."""
-        return "" if "(" in self else self.partition("=")[2].strip('"')
+        return "" if "(" in self else self.partition("=")[2].strip('["]')
 
 
 class Advice(str):

@@ -13,6 +13,7 @@ from aioyarnmr.conf import Configuration
 from aioyarnmr.definition import Driver, JobDefinition, settings_of
 from aioyarnmr.display.job_monitor import JobMonitor, task_filter
 from aioyarnmr.display.panels import gist
+from aioyarnmr.display.screen import announce
 from aioyarnmr.errors import (
     JobDefinitionError,
     JobNotFoundError,
@@ -455,7 +456,7 @@ class Job(JobDefinition):
             self._lock()
             try:
                 submitter = await self.cluster.backend.get_submitter()
-                running = await submitter.submit(self, self._driver())
+                running = await submitter.submit(self, self._driver(), announce)
             finally:
                 self._is_locked = False
                 self.conf = defined

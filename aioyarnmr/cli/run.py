@@ -28,7 +28,7 @@ from aioyarnmr.cli.submitting import (
 _ROLES = ("mapper", "combiner", "reducer")
 _SETTINGS = (
     *("output", "overwrite", "read_as", "write_as", "decode_errors", "secondary_sort"),
-    *("python", "python_archive"),
+    *("python", "python_archive", "requirements"),
 )
 
 
@@ -63,6 +63,13 @@ def read(words: list[str], args: Namespace) -> Namespace:
     parser.switch("--secondary-sort", help="the mapper's keys are (key, order)")
     parser.repeated("--env", type=pair, metavar="NAME=VALUE", help="a variable for the tasks")
     parser.repeated("--modules", action="extend", type=commas, help="more modules to send")
+    parser.repeated(
+        "--requirements",
+        action="extend",
+        nargs="+",
+        metavar="PACKAGE",
+        help="packages for the tasks, as pip spells them, or a requirements.txt",
+    )
     add_python_flags(parser)
     add_job_flags(parser)
     add_common(parser)

@@ -20,9 +20,7 @@ class Screen:
     """Shows one panel, and the lines that are said about it."""
 
     def __init__(self, panel: Panel) -> None:
-        handlers = list(_handlers()) if logger.isEnabledFor(logging.INFO) else []
-        # A level on this very logger that hides INFO is a wish for quiet.
-        is_quiet = logger.level > logging.INFO
+        handlers, is_quiet = list(_handlers()), _is_quiet()
         self._is_logged = bool(handlers) or is_quiet
         self._writer = get_writer()
         self._view: NotebookView | TerminalView | None = None
@@ -74,6 +72,17 @@ class Screen:
             self._view.say(brief or text, is_warning=level > logging.INFO)
 
 
+def announce(text: str) -> None:
+    """Write a line that belongs to no panel."""
+    write = partial(logger.info, "%s") if _is_quiet() or any(_handlers()) else _write
+    get_writer().offer(partial(write, printable(text)))
+
+
+def _is_quiet() -> bool:
+    """A level on this very logger that hides INFO is a wish for quiet."""
+    return logger.level > logging.INFO
+
+
 def _write(text: str) -> None:
     sys.stderr.write(f"{text}\n")
     sys.stderr.flush()
@@ -81,7 +90,7 @@ def _write(text: str) -> None:
 
 def _handlers() -> Iterator[logging.Handler]:
     """Those that would show a line of ours."""
-    source: logging.Logger | None = logger
+    source = logger if logger.isEnabledFor(logging.INFO) else None
     while source:
         for handler in source.handlers:
             if handler.level <= logging.INFO and not isinstance(handler, logging.NullHandler):

@@ -32,15 +32,17 @@ def own_modules(names: Iterable[str]) -> list[str]:
     return [name for name in names if _own_unit(name)]
 
 
-def read_modules(used: Iterable[str], named: Iterable[str]) -> dict[str, bytes]:
+def read_modules(used: set[str], named: Iterable[str]) -> tuple[dict[str, bytes], set[str]]:
     """The files of the `named` modules, of the user's own among the `used`, and of theirs.
 
+    It also returns the other modules that any of those import, but for the standard library's.
     Only a named package brings its data: a folder that was merely found may hold anything.
     """
     asked = {_named_unit(name) for name in named}
     own_unit = functools.cache(_own_unit)
     waiting = [*asked, *filter(None, map(own_unit, used))]
     seen: set[_Unit] = set()
+    names = set(used)
     files: dict[str, bytes] = {}
     size = 0
     while waiting:
@@ -56,14 +58,21 @@ def read_modules(used: Iterable[str], named: Iterable[str]) -> dict[str, bytes]:
             if size > MAX_MODULE_BYTES:
                 raise LimitError(
                     f"With {path}, the job's modules pass {MAX_MODULE_BYTES >> 20} MB.",
-                    Advice("Send data in {files=}, and large packages in {python_archive=}."),
+                    Advice("Send data in {files=}, and large packages in {requirements=}."),
                 )
             files[name] = path.read_bytes()
             if path.suffix == ".py":
                 package = name.rpartition("/")[0].replace("/", ".")
                 imported = _imports_of_file(path, package, stat.st_mtime_ns)
                 waiting += filter(None, map(own_unit, imported))
-    return dict(sorted(files.items()))
+                names |= imported
+    return dict(sorted(files.items())), {name for name in outside(names) if not own_unit(name)}
+
+
+def outside(names: Iterable[str]) -> set[str]:
+    """The modules that not every task has."""
+    everywhere = sys.stdlib_module_names | _NEVER_SENT
+    return {name for name in names if name.partition(".")[0] not in everywhere}
 
 
 def imports_of(code: CodeType, package: str | None) -> Iterator[str]:
@@ -101,7 +110,7 @@ def _named_unit(name: str) -> _Unit:
     if _is_compiled(unit):
         raise JobDefinitionError(
             f"modules= names {name!r}, which holds compiled code.",
-            Advice("Bring it in {python_archive=}."),
+            Advice("Name its package in {requirements=} instead."),
         )
     return unit
 

@@ -2,14 +2,21 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from aioyarnmr.definition import JobDefinition
 from aioyarnmr.errors import JobDefinitionError
-from aioyarnmr.python.launching import ENVIRONMENT_LINK, PROGRAM_LINK, client_python, launch_command
+from aioyarnmr.python.launching import (
+    ENVIRONMENT_LINK,
+    PROGRAM_LINK,
+    Interpreter,
+    client_python,
+    launch_command,
+)
 from aioyarnmr.python.runtime.spec import JobSpec, Role
 
 _IO = "org.apache.hadoop.streaming.io."
@@ -46,6 +53,10 @@ class PackedTasks:
     """The content of files in the task's working directory, by name."""
     archives: list[str]
     """Each as `path#link`."""
+    pickled_packages: Collection[str] = ()
+    """The installed packages whose values the callables hold."""
+    requirements: Collection[str] = ()
+    """The packages that the tasks need besides those that the job names, as for a format."""
 
 
 def pack(
@@ -55,6 +66,7 @@ def pack(
     settings: JobDefinition,
     *,
     num_reduce_tasks: int,
+    interpreter: Interpreter | None = None,
 ) -> PackedTasks:
     """Pack the callables as they are now. It reads source files, so call it in a thread.
 
@@ -63,11 +75,12 @@ def pack(
         LimitError: The callables or their modules are too large.
     """
     # Most programs that import this package never pack, and cloudpickle is slow to import.
-    from aioyarnmr.python.modules import read_modules
+    from aioyarnmr.python.modules import outside, read_modules
     from aioyarnmr.python.pickling import pickle_roles
     from aioyarnmr.python.program import build_program
 
-    archives = _archives(settings)
+    interpreter = interpreter or Interpreter(settings.python, settings.python_archive)
+    archives = _archives(interpreter.archive)
     map_only = num_reduce_tasks == 0
     functions = {"mapper": mapper, "combiner": combiner, "reducer": reducer}
     roles = {
@@ -75,13 +88,16 @@ def pack(
         for name, function in functions.items()
         if function is not None
     }
-    code, code_by_value, used_modules = pickle_roles(roles)
+    code, code_by_value, used_modules, sources = pickle_roles(roles)
+    module_files, foreign = read_modules(used_modules, settings.modules)
+    packages = _packages_of(foreign | outside(sources))
     spec = JobSpec(
         client_version=sys.version_info[:2],
         client_python=client_python(),
         code=code,
         code_by_value=code_by_value,
-        module_files=read_modules(used_modules, settings.modules),
+        module_files=module_files,
+        packages=packages,
         read_as=settings.read_as,
         write_as=settings.write_as,
         decode_errors=settings.decode_errors,
@@ -98,7 +114,7 @@ def pack(
         conf["textinputformat.record.delimiter"] = "\n"  # or a CR would end a line, and be lost
 
     def command(phase: str) -> str:
-        return launch_command(phase, settings.python, in_archive=bool(archives))
+        return launch_command(phase, interpreter)
 
     return PackedTasks(
         conf=conf,
@@ -106,19 +122,28 @@ def pack(
         reduce_command=None if map_only else command("reduce"),
         files={PROGRAM_LINK: build_program(spec)},
         archives=archives,
+        pickled_packages={packages[module] for module in sources if module in packages},
     )
 
 
-def _archives(settings: JobDefinition) -> list[str]:
-    if settings.python_archive is None:
+def _packages_of(modules: set[str]) -> dict[str, str]:
+    if not modules:
+        return {}
+    from aioyarnmr.python.installed import packages_of  # slow to import
+
+    return packages_of(modules)
+
+
+def _archives(archive: str | Path | None) -> list[str]:
+    if archive is None:
         return []
-    if not str(settings.python_archive).lower().endswith(_UNPACKED_BY_YARN):
+    if not str(archive).lower().endswith(_UNPACKED_BY_YARN):
         raise JobDefinitionError(
-            f"python_archive is {str(settings.python_archive)!r}, but YARN unpacks only "
+            f"python_archive is {str(archive)!r}, but YARN unpacks only "
             f"{', '.join(_UNPACKED_BY_YARN)}.",
             "Make one with conda-pack or venv-pack.",
         )
-    return [f"{settings.python_archive}#{ENVIRONMENT_LINK}"]
+    return [f"{archive}#{ENVIRONMENT_LINK}"]
 
 
 def describe_role(name: str, function: Callable[..., Any], read_as: str) -> Role:

@@ -26,8 +26,9 @@ _CACHED_FUNCTION = type(functools.cache(len))
 _registry_lock = threading.Lock()  # cloudpickle's list of modules to pickle by value is global
 
 
-def pickle_roles(roles: Mapping[str, Role]) -> tuple[Code, Code | None, set[str]]:
-    """The roles; the same with the user's modules taken apart; and the modules that they use."""
+def pickle_roles(roles: Mapping[str, Role]) -> tuple[Code, Code | None, set[str], set[str]]:
+    """The roles; the same with the user's modules taken apart; the modules that they use; and
+    those that their values come from."""
     with _registry_lock:
         pickler = _Pickler(MAX_PICKLE_BYTES)
         try:
@@ -40,7 +41,7 @@ def pickle_roles(roles: Mapping[str, Role]) -> tuple[Code, Code | None, set[str]
                 "Make such things inside the task, with task.once(), and capture only plain data.",
             ) from error
         spare = _pickle_by_value(roles, own_modules(pickler.modules))
-    return code, spare, pickler.modules
+    return code, spare, pickler.modules, pickler.sources
 
 
 def _pickle_by_value(roles: Mapping[str, Role], modules: list[str]) -> Code | None:
@@ -94,6 +95,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._file = _BoundedFile(limit)
         super().__init__(self._file, protocol=5)
         self.modules: set[str] = set()
+        self.sources: set[str] = set()
         self._by_value: list[type | FunctionType] = []
         self._bytecode_of: list[str] = []
         self._lines: dict[str, dict[int, str]] = {}
@@ -115,6 +117,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(item, _CACHED_FUNCTION) and _has_no_module(item):
             # Left alone, it is pickled as a name that the node cannot look up.
             return cache_function, (item.__wrapped__, item.cache_parameters())
+        if not (callable(item) and hasattr(item, "__name__")):  # those travel as their names
+            self.sources.update(kind.__module__ for kind in type(item).__mro__)
         reduced = super().reducer_override(item)
         if reduced is NotImplemented:
             if callable(item) and isinstance(module := getattr(item, "__module__", None), str):

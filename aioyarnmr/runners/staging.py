@@ -92,6 +92,7 @@ class JobRecord:
     Attributes:
         folder: The staging folder.
         ledger: The folder of the job's idempotency key, if it has one.
+        nodes: The folder that remembers the nodes' Python, if its packages were chosen by that.
         commits_at_end: Whether part files stay in `_temporary` until the whole job commits.
     """
 
@@ -101,6 +102,7 @@ class JobRecord:
     ledger: str | None = None
     path: str | None = None
     commits_at_end: bool = False
+    nodes: str | None = None
 
     @property
     def job_xml(self) -> str:
@@ -133,6 +135,8 @@ class JobRecord:
 
     async def note_outcome(self, fs: FileSystem, *, succeeded: bool) -> None:
         """Tell the job's key how it ended. Call it before clean-up removes the other evidence."""
+        if self.nodes and not succeeded:  # the next submit looks into why
+            await fs.mkdir(f"{self.nodes}/{self.job_id}")
         if self.ledger:
             outcome = RunState.SUCCEEDED if succeeded else RunState.FAILED
             await fs.mkdir(f"{self.ledger}/{self.job_id}.{outcome}")

@@ -2,6 +2,7 @@
 
 import hashlib
 import posixpath
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -130,10 +131,10 @@ class DistributedCache:
         item, file = found.item, found.file
         if file and await self._stays(item):
             return file.path
-        replication = conf.get_int("mapreduce.client.submit.file.replication", 10)
         if file and not file.is_dir and file.length >= LARGE_FILE:
-            return await self._uploads.share(file, item.staged_name, store, replication)
+            return await self._uploads.share(file, item.staged_name, store)
 
+        replication = conf.get_int("mapreduce.client.submit.file.replication", 10)
         subfolder = _subfolder(item)
         path = posixpath.join(folder, subfolder, item.staged_name)
         if file and file.is_dir:
@@ -219,26 +220,38 @@ class Uploads:
         self._rollbacks = rollbacks
         self._under_way: WeakValueDictionary[object, Shared[str]] = WeakValueDictionary()
 
-    async def share(self, file: FileStatus, name: str, store: str, replication: int) -> str:
+    async def share(self, file: FileStatus, name: str, store: str) -> str:
         """The path of a copy of `file` called `name`. Concurrent submits share the work."""
-        upload = Shared(partial(self._upload, Path(file.path), name, store, replication))
+        upload = Shared(partial(self._upload, Path(file.path), name, store))
         return await self._under_way.setdefault((file, name, store), upload)()
 
-    async def _upload(self, local: Path, name: str, store: str, replication: int) -> str:
-        digest = await _digest(local)
-        path = f"{store}/uploads/{digest}/{name}"
-        if await self._fs.exists(path):
-            return path
+    async def keep(
+        self, local: Path, path: str, store: str, check: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
+        """Upload a file to `path`, where it appears whole, and only once `check` has passed.
+
+        It has the ordinary replication. A job's own files have ten replicas, but go with the job.
+        """
         await self._fs.mkdir(store, permission=0o700)
-        unchecked = temporary_beside(f"{store}/uploads/{digest}")
+        unchecked = temporary_beside(posixpath.dirname(path))
         remove = partial(self._fs.delete, unchecked, missing_ok=True)
-        # The target exists if another process won the race, with the same bytes.
+        # The target exists if another process won the race, with the same content.
         with suppress(FileExistsError):
             async with self._rollbacks.on_failure(f"remove {unchecked}", remove):
-                await self._fs.create(unchecked, local, replication=replication)
-                if await _digest(local) != digest:
-                    raise FileSystemError(f"{local} changed during its upload.", "Submit again.")
+                await self._fs.create(unchecked, local)
+                if check:
+                    await check()
                 await self._fs.rename(unchecked, path)
+
+    async def _upload(self, local: Path, name: str, store: str) -> str:
+        async def check_unchanged() -> None:
+            if await _digest(local) != digest:
+                raise FileSystemError(f"{local} changed during its upload.", "Submit again.")
+
+        digest = await _digest(local)
+        path = f"{store}/uploads/{digest}/{name}"
+        if not await self._fs.exists(path):
+            await self.keep(local, path, store, check_unchanged)
         return path
 
 

@@ -13,6 +13,7 @@ from aioyarnmr.python import pack
 from aioyarnmr.runners.output import COMMITTER
 from aioyarnmr.submission.cache_items import CacheItem, take_cache_items
 from aioyarnmr.submission.classpath import set_mapreduce_classpath
+from aioyarnmr.submission.environment import Needs, take_needs
 from aioyarnmr.submission.java_classes import set_java_classes
 from aioyarnmr.submission.splits import check_input_format
 from aioyarnmr.submission.streaming import set_commands
@@ -36,6 +37,7 @@ class ConfiguredJob:
     only_pipes: bool
     cache: list[CacheItem]
     is_launcher: bool = False
+    needs: Needs | None = None
 
 
 async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
@@ -55,10 +57,15 @@ async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
     if job.reducer is not None and conf.get_int(REDUCES, 1) == 0:
         raise JobDefinitionError("With no reduce tasks the reducer would never run.", "Drop one.")
 
-    cache = take_cache_items(job, conf)
+    cache, needs = take_cache_items(job, conf), take_needs(job, conf)
     if is_python:
-        commands, python_files = await _pack_python(job, conf)
+        commands, python_files = await _pack_python(job, conf, needs)
         cache += python_files
+    elif job.requirements:
+        raise JobDefinitionError(
+            "Only a job with a Python callable can have requirements.",
+            Advice("Send a command's packages in {archives=}."),
+        )
     elif commands and job.mapper is None and "mapred.mapper.class" not in conf:
         commands["map"] = "cat"  # Hadoop's identity mapper would pass on each line's offset
 
@@ -79,11 +86,19 @@ async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
     conf["mapreduce.job.name"] = conf.get("mapreduce.job.name") or _default_name(job)
 
     only_pipes = bool(commands) and not (has_java or job.jar or job.libjars)
-    return ConfiguredJob(job, conf, _inputs(job, conf), is_python, only_pipes, cache)
+    return ConfiguredJob(
+        job,
+        conf,
+        _inputs(job, conf),
+        is_python,
+        only_pipes,
+        cache,
+        needs=needs if is_python else None,
+    )
 
 
 async def _pack_python(
-    job: JobDefinition, conf: Configuration
+    job: JobDefinition, conf: Configuration, needs: Needs
 ) -> tuple[dict[str, str], list[CacheItem]]:
     if job.combiner is job.reducer is None and not job.conf.is_chosen(REDUCES):
         conf[REDUCES] = 0
@@ -91,8 +106,16 @@ async def _pack_python(
         role if callable(role) else None for role in (job.mapper, job.combiner, job.reducer)
     )
     packed = await anyio.to_thread.run_sync(
-        lambda: pack(mapper, combiner, reducer, job, num_reduce_tasks=conf.get_int(REDUCES, 1))
+        lambda: pack(
+            mapper,
+            combiner,
+            reducer,
+            job,
+            num_reduce_tasks=conf.get_int(REDUCES, 1),
+            interpreter=needs.interpreter,
+        )
     )
+    needs.implied, needs.pickled = packed.requirements, packed.pickled_packages
     taken = [key for key in packed.conf if job.conf.get(key, packed.conf[key]) != packed.conf[key]]
     taken += [name for name in ("partitioner_class", "sort_comparator_class") if getattr(job, name)]
     if taken:

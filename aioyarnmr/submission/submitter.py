@@ -35,6 +35,7 @@ from aioyarnmr.runners.staging import (
 from aioyarnmr.submission.cache import DistributedCache, expire_uploads
 from aioyarnmr.submission.conflicts import Conflicts
 from aioyarnmr.submission.driver import configure_launcher
+from aioyarnmr.submission.environment import Environments, Say
 from aioyarnmr.submission.idempotency import (
     Fingerprint,
     KeyTakenError,
@@ -73,20 +74,26 @@ class JobSubmitter:
         self._site = site
         self._withheld = withheld
         self._cache = DistributedCache(fs, rollbacks)
+        self._environments = Environments(fs, runner, rollbacks, self._submit_probe)
         self._turn = semaphore(SUBMITS_AT_ONCE)
         self._submitting = 0
         self._key_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def submit(self, definition: JobDefinition, driver: Driver | None = None) -> RunningJob:
-        """Submit a job. With a `driver`, it is a launcher that runs that."""
+    async def submit(
+        self, definition: JobDefinition, driver: Driver | None = None, say: Say = logger.info
+    ) -> RunningJob:
+        """Submit a job. With a `driver`, it is a launcher that runs that.
+
+        `say` is told of the steps that take long, such as a first build of the job's packages.
+        """
         self._submitting += 1
         try:
             async with self._turn:
                 job = await self._configure(definition, driver)
                 if key := definition.idempotency_key:
                     async with self._key_locks.setdefault(key, asyncio.Lock()):
-                        return await self._submit_once(job, key)
-                return await self._prepare_and(self._start, job)
+                        return await self._submit_once(job, key, say)
+                return await self._prepare_and(self._start, job, say)
         finally:
             self._submitting -= 1
 
@@ -102,6 +109,11 @@ class JobSubmitter:
         await expire_keys(self._fs, self._runner, store, before)
         await expire_uploads(self._fs, store, staging_root(self._site, user), before)
 
+    async def _submit_probe(self, definition: JobDefinition) -> RunningJob:
+        """Submit a job within the turn of the one that waits for it."""
+        job = await self._configure(definition, None)
+        return await self._prepare_and(self._start, job, logger.info)
+
     async def _configure(self, definition: JobDefinition, driver: Driver | None) -> ConfiguredJob:
         if driver:
             is_secure = await self._runner.is_secure()
@@ -116,12 +128,15 @@ class JobSubmitter:
         return job
 
     async def _prepare_and(
-        self, start: Start, job: ConfiguredJob, ledger: Ledger | None = None
+        self, start: Start, job: ConfiguredJob, say: Say, ledger: Ledger | None = None
     ) -> RunningJob:
         """Check and stage `job`, then `start` it. If any of that fails, its files are removed."""
         conf, runner, user = job.conf, self._runner, await self._runner.get_user()
         root = await runner.get_staging_root(conf)
         plan = await make_plan(self._fs, runner, self._cache, job, root.path)
+        packages = job.needs and await self._environments.prepare(
+            job.definition, job.needs, conf, say
+        )
         tune(
             conf,
             input_bytes=sum(split.length for split in plan.splits),
@@ -133,7 +148,10 @@ class JobSubmitter:
         conf["mapreduce.job.user.name"] = user
         job_id = await runner.new_job_id(conf)
         record = JobRecord(
-            job_id, f"{root.path}/{job_id}", ledger=ledger.folder if ledger else None
+            job_id,
+            f"{root.path}/{job_id}",
+            ledger=ledger.folder if ledger else None,
+            nodes=packages.memory if packages else None,
         )
         if OUTPUT in conf:
             claim = OutputClaim(conf[OUTPUT], job_id, plan.replaces)
@@ -150,9 +168,10 @@ class JobSubmitter:
 
         async with self._rollbacks.on_failure(f"clean up after {job_id}", undo):
             await create_folder(self._fs, root, record.folder, conf, self._site)
-            cache = await self._cache.stage(
-                plan.cache, conf, record.folder, store_folder(conf, user)
+            found = plan.cache + (
+                await self._environments.stage(packages, conf) if packages else []
             )
+            cache = await self._cache.stage(found, conf, record.folder, store_folder(conf, user))
             splits = plan.splits
             if job.is_launcher:  # its one map needs a file to open, and reads nothing of it
                 splits = [Split((FileRange(await self._fs.qualify(record.job_xml), 0, 0),))]
@@ -186,7 +205,7 @@ class JobSubmitter:
                 await conflicts.check_replaced(claim)
         return await self._runner.start(job)
 
-    async def _submit_once(self, job: ConfiguredJob, key: str) -> RunningJob:
+    async def _submit_once(self, job: ConfiguredJob, key: str, say: Say) -> RunningJob:
         """Attach to the key's job, or become it."""
         fingerprint = {
             "input": sorted(job.inputs),
@@ -212,7 +231,7 @@ class JobSubmitter:
                 return attached
             try:
                 attempt = replace(job, conf=job.conf.copy())
-                return await self._prepare_and(partial(share, use), attempt, ledger)
+                return await self._prepare_and(partial(share, use), attempt, say, ledger)
             except KeyTakenError:
                 continue
             except PathExistsError:

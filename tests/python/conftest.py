@@ -1,13 +1,11 @@
 import importlib
-import os
-import subprocess
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 
 from tests.python.pipes import Pipes
+from tests.support.pythons import VERSIONS, bare_python
 
 
 @pytest.fixture
@@ -37,15 +35,13 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def other_pythons():
-    """The oldest and the newest interpreter of another minor version, on PATH or in pyenv."""
-    pyenv = Path(os.environ.get("PYENV_ROOT", "~/.pyenv")).expanduser()
-    folders = [*pyenv.glob("versions/*/bin"), *map(Path, os.get_exec_path())]
-    found = []
-    for minor in sorted(set(range(8, 20)) - {sys.version_info.minor}):
-        for python in filter(Path.exists, (folder / f"python3.{minor}" for folder in folders)):
-            if subprocess.run([python, "-V"], capture_output=True).returncode == 0:
-                found.append((str(python), minor))
-                break
-    if not found:
-        pytest.skip("needs a second minor version of Python, 3.8 or later, on PATH or in pyenv")
-    return dict([found[0], found[-1]])
+    """The path of each bare interpreter, with its minor version."""
+    found = {bare_python(version): int(version[2:]) for version in VERSIONS}
+    if None in found:
+        pytest.skip(f"needs Python {', '.join(VERSIONS)}, or micromamba or conda to fetch them")
+    return {python: minor for python, minor in found.items() if minor != sys.version_info.minor}
+
+
+@pytest.fixture(scope="session")
+def old_python(other_pythons):
+    return bare_python("3.9")

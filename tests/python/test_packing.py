@@ -206,5 +206,5 @@ def test_too_much_captured_data_or_source_is_refused(run, project, monkeypatch):
     monkeypatch.setattr(modules, "MAX_MODULE_BYTES", 10)
     with pytest.raises(LimitError, match="files="):
         run.pack(holding(bytes(2 << 20)))
-    with pytest.raises(LimitError, match="python_archive="):
+    with pytest.raises(LimitError, match="requirements="):
         run.pack(project(LIBRARY).words)

@@ -6,12 +6,13 @@ import json
 import platform
 import sys
 
-from .spec import attempt_id, input_file
+from .spec import JobSpec, attempt_id, input_file
 
 FAILURE_PREFIX = "aioyarnmr:failure:"
 # Success is not 0, which a stray exit() in C code would give with half the output written.
 EXIT_FINISHED = 80
 EXIT_EXPLAINED = 81
+EXIT_UNFIT = 82  # explained too, and the fault lies with this node's Python
 _MAX_MESSAGE = 2_000
 _MAX_TRACEBACK = 12_000
 
@@ -46,7 +47,22 @@ def this_python() -> str:
     return f"Python {platform.python_version()} ({sys.executable} on {platform.node()})"
 
 
-def describe_failure(error: BaseException, client_python: str) -> str:
+def _import_advice(error: ImportError, packages: dict[str, str]) -> tuple[str, ...]:
+    name = error.name or ""
+    if not (name and isinstance(error, ModuleNotFoundError)):
+        return ()
+    for module, package in sorted(packages.items()):
+        if f"{module}.".startswith(f"{name}."):
+            return (f'Add {{requirements=["{package}"]}} to the job.',)
+    # A package's name is never guessed: an index may hold anybody's package under that name.
+    return (
+        "Add the package that holds {} to {requirements=}. If it is a module of your own, name it "
+        "in {modules=}.",
+        name,
+    )
+
+
+def describe_failure(error: BaseException, spec: JobSpec) -> str:
     """The traceback, and the line that the client reads."""
     import traceback
 
@@ -63,12 +79,9 @@ def describe_failure(error: BaseException, client_python: str) -> str:
         kind = "import"
         message = (
             f"{message.strip()}. The task ran under {this_python()}; the job came from "
-            f"{client_python}."
+            f"{spec.client_python}."
         )
-        advice = (
-            "Install the package on the nodes, bring it in {python_archive=}, or, if it is pure "
-            "Python, name it in {modules=}.",
-        )
+        advice = _import_advice(error, spec.packages)
     report = {
         "kind": kind,
         "message": message.strip()[:_MAX_MESSAGE],

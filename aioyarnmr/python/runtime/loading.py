@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .failures import TaskError, this_python
+from .packages import add_packages
 from .spec import Code, JobSpec, Role
 from .stand_in import install_stand_in
 
@@ -27,6 +28,7 @@ def load_roles(spec: JobSpec) -> dict[str, Role]:
             "{python_archive=}.",
             version,
         )
+    add_packages()
     install_stand_in()
     _unpack_modules(spec.module_files)
     try:

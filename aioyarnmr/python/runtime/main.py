@@ -12,7 +12,14 @@ from itertools import chain, repeat, starmap
 from typing import Any, BinaryIO
 
 from .calls import bind, blame
-from .failures import EXIT_EXPLAINED, EXIT_FINISHED, BadPairError, describe_failure
+from .failures import (
+    EXIT_EXPLAINED,
+    EXIT_FINISHED,
+    EXIT_UNFIT,
+    BadPairError,
+    TaskError,
+    describe_failure,
+)
 from .inputs import InputReader
 from .loading import load_roles
 from .outputs import write_output
@@ -42,8 +49,11 @@ def main(pickled_spec: bytes) -> None:
             sink.close()
     except BaseException as error:  # even sys.exit(0) has left input unread
         # Through stdout, which is the log now, so that it follows an unfinished print().
-        print(describe_failure(error, spec.client_python), end="", file=sys.__stdout__, flush=True)
-        os._exit(EXIT_EXPLAINED)  # without waiting for the user's threads
+        print(describe_failure(error, spec), end="", file=sys.__stdout__, flush=True)
+        is_unfit = isinstance(error, TaskError) and error.kind == "interpreter"
+        os._exit(
+            EXIT_UNFIT if is_unfit else EXIT_EXPLAINED
+        )  # without waiting for the user's threads
     sys.exit(EXIT_FINISHED)
 
 

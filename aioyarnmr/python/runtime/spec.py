@@ -34,6 +34,8 @@ class JobSpec(NamedTuple):
     code_by_value: Code | None
     """The same roles without their modules, for a node that cannot import those."""
     module_files: dict[str, bytes]
+    packages: dict[str, str]
+    """The package that holds each imported module on the client, for advice."""
     read_as: str
     write_as: str
     decode_errors: str

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import sys
-from functools import lru_cache
+from functools import lru_cache, partial
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, Callable
 
 from .task import Task
+
+_RUNTIME = "aioyarnmr.python.runtime."
 
 
 def cache_function(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
@@ -50,7 +53,11 @@ class _Importer:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module).update(__getattr__=_stand_in, Task=Task, cache_function=cache_function)
+        if module.__name__.startswith(_RUNTIME):  # the client's pickles call these by its name
+            real = import_module(f"{__package__}.{module.__name__[len(_RUNTIME) :]}")
+            vars(module).update(__getattr__=partial(getattr, real))
+        else:
+            vars(module).update(__getattr__=_stand_in, Task=Task, cache_function=cache_function)
 
 
 def install_stand_in() -> None:
