@@ -159,14 +159,7 @@ class OutputClaim:
             await remove(fs, self.beside("new"))
         elif self.inode is not None:
             await self._remove_folder(fs, self.inode, is_ours)
-        try:
-            if await fs.exists(self.beside("previous")):
-                await fs.rename(self.beside("previous"), self.path)
-        except FileNotFoundError:
-            pass  # another process has just done it
-        except FileExistsError:
-            if await fs.exists(kept := self.beside("previous")):
-                logger.warning("%s has been written since. Its old content is %s", self.path, kept)
+        await self._restore(fs)
         await self._unmark(fs)
         await self._remove_own_parents(fs, unused or self.inode)
 
@@ -193,6 +186,25 @@ class OutputClaim:
             with suppress(FileNotFoundError):
                 await fs.rename(failed, self.path)
 
+    async def _restore(self, fs: FileSystem) -> None:
+        kept = self.beside("previous")
+        if not await fs.exists(kept):
+            return
+        # FileNotFoundError means that another process has just done this step.
+        with suppress(FileNotFoundError):
+            # A job that was refused a folder inside the output may have made its empty parents.
+            is_unclaimed = await fs.exists(self.path) and not await fs.exists(
+                f"{self.path}/_temporary"
+            )
+            if is_unclaimed and await inode_of(fs, self.path) != self.previous:
+                await _remove_empty_folders(fs, self.path)
+        try:
+            with suppress(FileNotFoundError):
+                await fs.rename(kept, self.path)
+        except FileExistsError:
+            if await fs.exists(kept):
+                logger.warning("%s has been written since. Its old content is %s", self.path, kept)
+
     async def _unmark(self, fs: FileSystem) -> None:
         await remove(fs, self.marker)
         with suppress(FileSystemError):  # another job has an entry, or has removed the folder
@@ -218,6 +230,15 @@ async def remove(fs: FileSystem, path: str) -> None:
         # Where the user may not write, HDFS refuses to delete even what does not exist.
         if await fs.exists(path):
             raise
+
+
+async def _remove_empty_folders(fs: FileSystem, top: str) -> None:
+    """Remove a tree that holds no file. No delete is recursive, so a new file is never lost."""
+    if (await fs.content_summary(top)).file_count == 0:
+        folders = [top, *[entry.path async for entry in fs.walk(top)]]
+        with suppress(FileSystemError):
+            for folder in reversed(folders):
+                await fs.delete(folder, missing_ok=True)
 
 
 async def _sort_entries(

@@ -74,10 +74,13 @@ class Runner(Protocol):
         """Write what the job will read as it starts, and make its hidden output folder."""
 
     async def claim_output(self, claim: OutputClaim) -> None:
-        """Make the output the job's alone. Raises `PathExistsError` if another job was first."""
+        """Leave the marker by which other jobs know that this one wants the output."""
 
     async def start(self, job: PreparedJob) -> RunningJob:
-        """Start a staged job that holds its output. Starting it again changes nothing."""
+        """Start a staged job. Starting it again changes nothing.
+
+        This or `claim_output` raises `PathExistsError` if another job has won the output.
+        """
 
     async def abandon(self, record: JobRecord, *, may_have_started: bool) -> None:
         """Undo the three steps above, however far they got."""

@@ -1,5 +1,6 @@
 """Keeping a new job away from the folders that other jobs are writing."""
 
+import math
 import posixpath
 import re
 import time
@@ -8,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from aioyarnmr.concurrency import gather, map_bounded
-from aioyarnmr.errors import AioYarnMRError, JobDefinitionError, JobNotFoundError, PathExistsError
+from aioyarnmr.errors import AioYarnMRError, JobDefinitionError, PathExistsError
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.hdfs.globbing import expand_braces, has_wildcard
 from aioyarnmr.hdfs.paths import is_within
@@ -64,37 +65,28 @@ class Conflicts:
                 "Choose another output.",
             )
 
-    async def check_below(self, folder: str) -> None:
+    async def check_replaced(self, claim: OutputClaim) -> None:
         """Refuse to replace a folder in which another job is writing."""
-        entries = await self._fs.listdir(folder)
+        await self._check_below(claim.path, claim.job_id)
+
+    async def _check_below(self, folder: str, own: JobID) -> None:
+        try:
+            entries = await self._fs.listdir(folder)
+        except FileNotFoundError:  # a clean-up, or a job that races with this one, has moved it
+            return
         folders = [entry for entry in entries if entry.is_dir and not entry.is_link]
 
         async def check(entry: FileStatus) -> None:
-            with suppress(FileNotFoundError):  # a clean-up has just removed it
-                if entry.name.endswith(MARKER_SUFFIX):
-                    await self._refuse_writers(entry.path, "a folder above it is not overwritten")
-                elif entry.name == "_temporary":
-                    await self._check_temporary(folder, ABANDONED_SECONDS)
-                elif not entry.name.startswith("."):
-                    await self.check_below(entry.path)
+            if entry.name.endswith(MARKER_SUFFIX):
+                await self._refuse_writers(entry.path, "a folder above it is not overwritten")
+            elif entry.name == "_temporary":
+                await self._check_temporary(folder, ABANDONED_SECONDS, own)
+            elif not entry.name.startswith("."):
+                await self._check_below(entry.path, own)
 
         # Markers first: their jobs know more than a look at their folders would tell.
         await map_bounded(check, [each for each in folders if each.name.startswith(".")])
         await map_bounded(check, [each for each in folders if not each.name.startswith(".")])
-
-    async def check_replaced(self, claim: OutputClaim) -> None:
-        """Refuse if a job has begun to write in the old output since `check_below` looked."""
-        aside = claim.beside("previous")
-        if not await self._fs.exists(aside):
-            await self.check_below(claim.path)  # it stays in place until the new one is whole
-            return
-        async for entry in self._fs.walk(aside):
-            if posixpath.dirname(entry.path).endswith(MARKER_SUFFIX):
-                with suppress(JobNotFoundError):
-                    job = await self._runner.attach(JobID(entry.name))
-                    if job.status.is_complete:
-                        continue
-                raise being_written(claim.path, entry.name, "it is not overwritten")
 
     async def check_above(self, output: str, permanent: Iterable[str]) -> None:
         """Refuse an output inside another job's. No job's output holds a `permanent` path."""
@@ -127,14 +119,16 @@ class Conflicts:
             if await self._runner.is_writing(job_id, output):
                 raise being_written(output, job_id, refused)
 
-    async def _check_temporary(self, folder: str, max_age: float = float("inf")) -> None:
+    async def _check_temporary(
+        self, folder: str, max_age: float = math.inf, own: JobID | None = None
+    ) -> None:
         """Jobs with no marker, such as those of other clients, are known by this folder alone."""
         temporary = await find(self._fs, f"{folder}/_temporary")
         if not temporary:
             return
         writers = await jobs_named_in(self._fs, temporary.path)
         for job_id in writers:
-            if await self._runner.is_writing(job_id, folder):
+            if job_id != own and await self._runner.is_writing(job_id, folder):
                 raise being_written(folder, job_id, "it is not overwritten")
         if not writers and time.time() - temporary.modification_time / 1000 < max_age:
             raise PathExistsError(

@@ -70,7 +70,6 @@ async def make_plan(
     if output and replaces is not None:
         needed = [*job.inputs, *(file.path for file in files), *await cache.paths_in_use(found)]
         await conflicts.check_replaceable(output, [*needed, staging_root, await fs.resolve(".")])
-        await conflicts.check_below(output)
     if job.is_python:
         _size_python_splits(conf, files, await runner.count_cores())
     splits = await compute_splits(fs, files, conf)

@@ -72,8 +72,7 @@ async def _was_taken(
     if any(await gather(*map(fs.exists, [*verdict, claim.beside("incomplete")]))):
         return True
     # Once the job has been cleaned up after, whatever stands at its path came later.
-    owed = await gather(*map(fs.exists, filter(None, [record.path, claim.marker])))
-    if not (folder and folder.is_dir and any(owed)):
+    if not (folder and folder.is_dir and await _is_owed(fs, record, claim)):
         return False
     # A file that is older than its folder was moved there, not written there.
     oldest = max(folder.file_id, claim.inode or 0)
@@ -90,14 +89,10 @@ async def _written_by(
     fs: FileSystem, record: JobRecord, claim: OutputClaim, status: JobStatus
 ) -> WrittenByJob:
     """Tells the files that a failed job committed from those that somebody else put beside them."""
+    if record.path and not await _is_owed(fs, record, claim):
+        return lambda _: False
     has_committed = not record.commits_at_end or "commit" in status.failure_info.lower()
-    with suppress(PermissionError):
-        if not has_committed and record.folder:
-            has_committed = await fs.exists(f"{record.folder}/COMMIT_STARTED")
-    if not has_committed and status.state is RunState.KILLED:
-        # A job that Java's client kills has removed its staging folder.
-        marker = await find(fs, f"{claim.path}/_SUCCESS")
-        has_committed = bool(marker and _is_from_run(marker, status))
+    has_committed = has_committed or await _began_to_commit(fs, record, claim, status)
 
     def is_ours(file: FileStatus) -> bool:
         grace = QUIET_WITHIN if file.is_dir or _HADOOPS_NAMES.fullmatch(file.name) else 0
@@ -105,6 +100,22 @@ async def _written_by(
         return has_committed and is_new and _is_from_run(file, status, grace)
 
     return is_ours
+
+
+async def _is_owed(fs: FileSystem, record: JobRecord, claim: OutputClaim) -> bool:
+    return any(await gather(*map(fs.exists, filter(None, [record.path, claim.marker]))))
+
+
+async def _began_to_commit(
+    fs: FileSystem, record: JobRecord, claim: OutputClaim, status: JobStatus
+) -> bool:
+    with suppress(PermissionError):
+        if record.folder and await fs.exists(record.job_xml):
+            return await fs.exists(f"{record.folder}/COMMIT_STARTED")
+    # An ApplicationMaster that is killed as it finishes may still remove its staging folder.
+    success = await find(fs, f"{claim.path}/_SUCCESS")
+    is_killed = status.state is RunState.KILLED
+    return bool(is_killed and success and _is_from_run(success, status, QUIET_WITHIN))
 
 
 def _is_from_run(file: FileStatus, status: JobStatus, grace: float = 0) -> bool:

@@ -309,7 +309,7 @@ class YarnJob(RunningJob):
 
     def adopt(self, record: JobRecord) -> None:
         """Take on the clean-up that `record` describes."""
-        if record != self.record:
+        if record != self.record and (record.claim or not self.record):
             self.record, self._is_cleaned_up = record, False
 
     @property

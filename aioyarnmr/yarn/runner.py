@@ -150,6 +150,8 @@ class YarnRunner:
         submission = launch_context(job, files, credentials, priority)
         if are_shared:  # the client will still need them when the job has ended
             submission = replace(submission, cancel_tokens_when_complete=False)
+        if job.record.claim:
+            await job.record.claim.take(self._fs)
         app = await self._yarn.submit_application(submission)
         if app.user != (user := await self.get_user()):
             await self._yarn.kill_application(app.id)
@@ -173,7 +175,6 @@ class YarnRunner:
 
     async def claim_output(self, claim: OutputClaim) -> None:
         await self._fs.mkdir(claim.marker)
-        await claim.take(self._fs)
 
     async def abandon(self, record: JobRecord, *, may_have_started: bool) -> None:
         if may_have_started:
@@ -347,12 +348,12 @@ class YarnRunner:
         }
         if unconfirmed:
             records = await self._fs.listdir(records_folder(self._servers.conf, user))
-            names = {record.name.partition(".")[0] for record in records}
-            owed = [job for job_id, job in unconfirmed.items() if job_id in names]
-            await map_bounded(lambda job: self._clean_up_after(job.id), owed)
-
-    async def _clean_up_after(self, job_id: JobID) -> None:
-        await (await self.attach(job_id)).get_status()
+            names = {record.name for record in records}
+            # The record of a job that was overruled is gone, but its configuration has a copy.
+            overruled = [each for each in unconfirmed if f"{each}.{RunState.FAILED}" in names]
+            await map_bounded(self.attach, overruled)
+            owed = [unconfirmed[each] for each in {*overruled, *unconfirmed.keys() & names}]
+            await map_bounded(YarnJob.get_status, owed)
 
     async def _clear_stale_claim(self, claim: OutputClaim) -> bool:
         """Clean up after a job that no server knows, unless it may be about to start."""

@@ -47,7 +47,9 @@ async def find_leftovers(
         *await map_bounded(lambda each: _from_staging(fs, each), old_jobs(staged)),
         *await map_bounded(lambda each: _from_file(fs, each), old_jobs(stored)),
     ]
-    yield list({record.job_id: record for record in found if record}.values())
+    # A staging folder that is being removed gives a record with no claim, which must not win.
+    records = sorted(filter(None, found), key=lambda record: record.claim is not None)
+    yield list({record.job_id: record for record in records}.values())
     if is_whole and cutoff.timestamp() > since + 1:
         await fs.mkdir(store_folder(servers.conf, user), permission=0o700)
         await fs.mkdir(f"{folder}/{_SEARCHED}{int(cutoff.timestamp())}")

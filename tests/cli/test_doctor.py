@@ -24,12 +24,12 @@ async def test_a_sound_cluster_passes_and_keeps_nothing(cli, cluster):
         ("--url {dead}", "ResourceManager", "--url is its web address"),
         ("--url {name_node}", "ResourceManager", "usually port 8088"),
         ("--webhdfs {dead}", "NameNode", "--webhdfs is its web address"),
-        ("--host {data_node}={dead_address}", "DataNode", "--host localhost:"),
+        ("--host {data_node}={dead_address}", "DataNode", "to that in --host"),
         ("-D yarn.app.mapreduce.am.staging-dir=/user/bob/x", "staging", "am.staging-dir to"),
         ("--history {dead}", "history server", "start historyserver"),
         ("--queue nope", "queue", "does not exist. Set --queue to one of: root.default"),
         ("--queue parked --probe", "queue", "no capacity"),
-        ("--probe -D mapreduce.application.classpath=/no/*", "classpath", "classpath with -D"),
+        ("--probe -D mapreduce.application.classpath=/no/*", "classpath", "classpath in"),
         *(
             pytest.param(*case, marks=pytest.mark.exhaustive)
             for case in (

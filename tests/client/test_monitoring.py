@@ -384,9 +384,10 @@ async def test_a_job_that_nothing_knows_is_not_found(lives, sandbox):
                 await client.get_job(job_id)
 
 
-async def test_the_status_of_an_ended_job_asks_only_the_resource_manager(lives, sandbox):
+async def test_the_status_of_an_ended_job_needs_no_history(lives, sandbox):
     async with Tampering() as transport, sandbox.connect(transport=transport) as client:
         jobs = await client.get_all_jobs(tags=lives["FAILED"].job.tags)
         assert {job.id for job in jobs} == {seen.job.id for seen in lives.values()}
         assert all([await job.is_complete() for job in jobs])
-    assert transport.paths == ["/ws/v1/cluster/apps"]
+    # HDFS is asked whether a clean-up is owed.
+    assert [path for path in transport.paths if "/webhdfs/" not in path] == ["/ws/v1/cluster/apps"]

@@ -77,15 +77,14 @@ async def test_and_after_version_0_1_which_kept_its_claim_only_in_job_xml(
         fields = json.loads(to_json(record))
         return json.dumps({key: fields[key] for key in ("job_id", "folder", "claim", "ledger")})
 
-    async def take_with_no_marker(runner, claim):
+    async def leave_no_trace(runner, claim):
         await runner._fs.delete((await runner._fs.glob(f"{stores}/{claim.job_id}"))[0].path)
-        await claim.take(runner._fs)
 
     async with make_yarn_world() as world:
         stores = f"{world.folder.rpartition('/')[0]}/*-staging/*/.aioyarnmr/jobs"
     to_json = JobRecord.to_json
     monkeypatch.setattr(JobRecord, "to_json", as_version_0_1)
-    monkeypatch.setattr(YarnRunner, "claim_output", take_with_no_marker)
+    monkeypatch.setattr(YarnRunner, "claim_output", leave_no_trace)
 
     async def by_a_sweep_of_the_history(world, job):
         await until(lambda: world.cluster.sweep_staging(timedelta(0)))
@@ -144,14 +143,21 @@ async def test_no_job_takes_a_folder_above_at_or_below_a_running_jobs(world, fir
 
 
 async def test_of_jobs_that_race_for_nested_outputs_at_most_one_runs(world):
-    for _ in range(5):
-        await world.fs.mkdir(f"{world.folder}/out")
+    await world.put("out/day=0/part-00000")
+    for delay in range(0, 100, 10):
         jobs = [world.define(output, overwrite=True) for output in ("out", "out/day=1")]
-        await asyncio.gather(*(job.submit() for job in jobs), return_exceptions=True)
+
+        async def submit_later(job=jobs[1], seconds=delay / 1000):
+            await asyncio.sleep(seconds)
+            await job.submit()
+
+        await asyncio.gather(jobs[0].submit(), submit_later(), return_exceptions=True)
         running = [job for job in jobs if job.id]
         await asyncio.gather(*(job.kill_job() for job in running))
         assert len(running) <= 1
-        assert await world.hidden() == []
+        assert await world.contents() == {"out/day=0/part-00000": "old"}
+        # The loser's empty folder may have been moved aside with the old output.
+        assert [path for path in await world.hidden() if ".new" not in path] == []
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,9 @@ async def test_a_large_file_is_uploaded_once_even_by_racing_clients(sandbox, wor
 
     entries = {*await asyncio.gather(*map(submit, range(4))), await submit(4)}
     store = f"{workspace.folder}/staging/{sandbox.user}/.aioyarnmr"
-    stored = [file async for file in workspace.cluster.fs.walk(store) if not file.is_dir]
+    stored = [
+        file async for file in workspace.cluster.fs.walk(f"{store}/uploads") if not file.is_dir
+    ]
     assert len(entries) == len(stored) == 1
     assert await workspace.cluster.fs.read_bytes(stored[0].path) == large.read_bytes()
     assert (await workspace.cluster.fs.stat(store)).permission == 0o700

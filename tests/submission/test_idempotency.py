@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from aioyarnmr import Command, JobDefinitionError, JobNotFoundError, RunState, SubmissionError
-from tests.support.jobs import TEXT, Workspace, cancel, until
+from tests.support.jobs import Workspace, cancel, until
 from tests.support.relay import Relay
 
 KEY = "daily/2027-01-01 é"
@@ -123,6 +123,9 @@ async def test_a_sweep_clears_what_crashed_clients_left_and_spares_live_jobs(
         ):
             await cluster.fs.write_bytes(f"{workspace.output}/old", b"precious")
             was_killed = await crash(workspace, step)
+            # As after an earlier sweep, so that it reads the history of no other test's job.
+            store = f"{workspace.folder}/staging/{sandbox.user}/.aioyarnmr"
+            await cluster.fs.mkdir(f"{store}/jobs/searched-until-{2**32}")
             assert await sweeper.sweep_staging() == [], "all of it is younger than an hour"
             live = [app.id.replace("application", "job") for app in await workspace.applications()]
             await sweeper.sweep_staging(older_than=timedelta(0))
@@ -187,10 +190,11 @@ async def test_a_finished_job_is_found_after_a_restart_and_after_it_is_forgotten
     async with sandbox.connect() as before_restart:
         first = define(before_restart)
         await first.submit()
-    found = await workspace.cluster.get_job(first.id)
-    assert await found.wait_for_completion()
-    lines = TEXT.decode().splitlines()
-    assert [key async for key, _ in found.results()] == lines
+
+    async def has_ended():  # with no handle, which would record the outcome
+        return not await workspace.live_applications()
+
+    await until(has_ended)
 
     fs = workspace.cluster.fs
 

@@ -74,9 +74,10 @@ class Workspace:
         return [job.name for job in jobs]
 
     async def names(self):
-        """What the workspace holds besides its input and staging."""
+        """What the workspace holds besides its input, its staging and the marker of a live job."""
         names = {entry.name for entry in await self.cluster.fs.listdir(self.folder)}
-        return names - {"in.txt", "staging"}
+        marker = {".out.aioyarnmr-claim"} if await self.live_applications() else set()
+        return names - {"in.txt", "staging", *marker}
 
     async def leftovers(self):
         """Live applications, staged jobs and outputs. Empty when nothing was left behind."""
