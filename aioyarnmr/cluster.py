@@ -14,7 +14,7 @@ import httpx
 from aioyarnmr.backend import Backend
 from aioyarnmr.concurrency import Throttle, map_bounded
 from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import ConfigurationError, QueueNotFoundError
+from aioyarnmr.errors import Advice, ConfigurationError, QueueNotFoundError
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.http.auth import Auth
 from aioyarnmr.http.connections import Connections, HttpOptions, RequestEvent, RetryEvent
@@ -30,6 +30,7 @@ from aioyarnmr.models.status import LAUNCHER_TAG, JobFilter, JobStatus, RunState
 from aioyarnmr.runners.running_job import RunningJob
 from aioyarnmr.site import FRAMEWORK, Site, Urls
 from aioyarnmr.submission.environment import shared_settings
+from aioyarnmr.submission.site_review import review_site
 from aioyarnmr.text import printable
 from aioyarnmr.yarn.history_file import HistoryFile, JobHistory
 from aioyarnmr.yarn.poller import POLL_SECONDS
@@ -159,7 +160,16 @@ class Cluster:
 
     async def get_configuration(self) -> Configuration:
         """A copy of the cluster's settings, with no Hadoop defaults in it."""
-        return (await self.backend.get_conf()).copy()
+        return (await self.backend.get_job_conf()).copy()
+
+    async def check_site(self) -> list[Advice]:
+        """A warning for each of the cluster's settings that would slow some jobs, or hinder them.
+
+        Raises:
+            ConfigurationError: A setting would stop every job.
+        """
+        await self.backend.get_submitter()  # which insists on MapReduce's settings
+        return await review_site(self.fs, await self.backend.get_conf())
 
     async def get_credentials(self) -> Credentials:
         """New tokens for HDFS and YARN, with which a client with no ticket can act as this user.

@@ -1,6 +1,6 @@
 """Hadoop's codecs, and reading and writing those that Python has too.
 
-Local workers import this, so it uses only the standard library.
+Local workers import this, so it imports only the standard library as it loads.
 """
 
 import zlib
@@ -14,12 +14,15 @@ SUFFIXES = {
     "GzipCodec": ".gz",
     "BZip2Codec": ".bz2",
 }
+# These need cramjam, so the client reads them and local workers do not.
+BLOCK_CODECS = {"SnappyCodec": ".snappy", "Lz4Codec": ".lz4"}
 # Hadoop's other codecs, and the two for LZO that many clusters add.
 JAVA_ONLY_SUFFIXES = (".snappy", ".lz4", ".zst", ".lzo", ".lzo_deflate")
 ALL_SUFFIXES = (*SUFFIXES.values(), *JAVA_ONLY_SUFFIXES)
 UNSPLITTABLE_SUFFIXES = tuple(suffix for suffix in ALL_SUFFIXES if suffix != ".bz2")
 
 BLOCK = 1 << 18
+LARGEST_CHUNK = 1 << 26  # of a block codec, whose buffer is 256 kB unless a site has raised it
 BZIP2_HEADER = 10
 WINDOW_BITS = {".gz": zlib.MAX_WBITS | 16, ".deflate": zlib.MAX_WBITS}
 
@@ -63,9 +66,59 @@ class Decompressor:
     def _new_stream(self) -> Any:
         if self._suffix in WINDOW_BITS:
             return zlib.decompressobj(WINDOW_BITS[self._suffix])
+        if self._suffix in BLOCK_CODECS.values():
+            return _Block(self._suffix)
         import bz2
 
         return bz2.BZ2Decompressor()
+
+
+class _Block:
+    """One block of Hadoop's own framing for Snappy and LZ4, read as `zlib` reads a stream.
+
+    It has its plain length, then compressed chunks, each after its own length.
+    """
+
+    def __init__(self, suffix: str) -> None:
+        self.unused_data = b""
+        self._suffix = suffix
+        self._missing: int | None = None
+
+    @property
+    def eof(self) -> bool:
+        return self._missing == 0
+
+    def decompress(self, data: bytes, _: int) -> bytes:
+        """The next chunk, once it is whole."""
+        self.unused_data += data
+        if self._missing is None and len(self.unused_data) >= 4:
+            self._missing = int.from_bytes(self._take(4))
+        if not self._missing or len(self.unused_data) < 4:
+            return b""
+        if (size := int.from_bytes(self.unused_data[:4])) > LARGEST_CHUNK:
+            raise OSError("It is not in Hadoop's block format")
+        if len(self.unused_data) < 4 + size:
+            return b""
+        piece = self._unpack(self._take(4 + size)[4:], min(self._missing, LARGEST_CHUNK))
+        self._missing -= len(piece)
+        return piece
+
+    def _take(self, size: int) -> bytes:
+        taken, self.unused_data = self.unused_data[:size], self.unused_data[size:]
+        return taken
+
+    def _unpack(self, chunk: bytes, most: int) -> bytes:
+        import cramjam
+
+        plain = bytearray(most)
+        try:
+            if self._suffix == ".snappy":
+                size = cramjam.snappy.decompress_raw_into(chunk, plain)
+            else:
+                size = cramjam.lz4.decompress_block_into(chunk, plain, output_len=most)
+        except cramjam.DecompressionError as error:
+            raise OSError(str(error)) from error
+        return bytes(plain[:size])
 
 
 def decompress(blocks: Iterable[bytes], suffix: str) -> Iterator[bytes]:

@@ -190,11 +190,11 @@ class JobDefinition:
     am_memory_mb: Setting[PositiveInt] = number("yarn.app.mapreduce.am.resource.mb", 1536)
     """The size of the ApplicationMaster's container."""
 
-    max_map_attempts: Setting[PositiveInt] = attempts("mapreduce.map.maxattempts")
+    max_map_attempts: Setting[PositiveInt] = attempts("mapreduce.map.maxattempts", 4)
     """How often a map may fail before the job does. A small job that leaves it unset may run in
     uber mode, and then reads 1 once it is submitted."""
 
-    max_reduce_attempts: Setting[PositiveInt] = attempts("mapreduce.reduce.maxattempts")
+    max_reduce_attempts: Setting[PositiveInt] = attempts("mapreduce.reduce.maxattempts", 4)
     """The same for a reduce."""
 
     map_speculative_execution: Setting[bool] = flag("mapreduce.map.speculative", True)

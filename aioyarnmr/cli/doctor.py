@@ -116,12 +116,17 @@ async def _examine(examination: Examination, checks: Checks, args: Namespace) ->
     await check("settings", checks.settings, "ResourceManager")
     await check("queue", checks.queue, "ResourceManager", "settings")
     await check("NameNode", checks.name_node, "settings")
+    await check("MapReduce", checks.map_reduce, "NameNode")
     await check("staging", checks.staging, "NameNode")
     await check("DataNode", checks.data_node, "staging")
     await check("history server", checks.history_server, "settings")
     if args.probe:
         probe = Probe(checks, args)
-        if all(map(examination.passed, needs := ("identity", "nodes", "queue", "DataNode"))):
+        if all(
+            map(
+                examination.passed, needs := ("identity", "nodes", "queue", "MapReduce", "DataNode")
+            )
+        ):
             say("Running a probe job. Ctrl-C kills it.")
         await check("classpath", probe.classpath, *needs)
         await check("streaming jar", probe.streaming_jar, "classpath")
@@ -176,6 +181,11 @@ class Checks:
             path = (await self.cluster.get_queue(name)).path
         except aioyarnmr.QueueNotFoundError:
             path = name
+            if "FairScheduler" in conf.get("yarn.resourcemanager.scheduler.class", ""):
+                return Caution(
+                    f"No queue is named {name} yet. The FairScheduler's rules may make one, or "
+                    f"place the job in another. You may use: {usable}."
+                )
         if fault := faults.get(path, "does not exist"):
             raise aioyarnmr.SubmissionError(
                 f"The queue {path} {fault}.", f"Set --queue to one of: {usable}."
@@ -187,6 +197,11 @@ class Checks:
         if await self.cluster.fs.exists(home):
             return f"Your home is {home}."
         return Caution(f"With no home, relative paths fail. Have {home} made, or check --user.")
+
+    async def map_reduce(self) -> str:
+        if warnings := await self.cluster.check_site():
+            return Caution("\n".join(describe(aioyarnmr.AioYarnMRError("", w)) for w in warnings))
+        return "The site's settings are known, and suit jobs of any size."
 
     async def staging(self) -> str:
         async with self.scratch() as folder:

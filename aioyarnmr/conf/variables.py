@@ -73,9 +73,9 @@ def check_variables(conf: Configuration) -> None:
                 "Write the shell's variable as $NAME.",
             )
         if name.startswith("env."):
-            advice = Advice("Set {} in {conf=} with that value written out.", key)
+            advice = Advice("Set {} with {conf=}, with that value written out.", key)
         else:
-            advice = Advice("Set {} in {conf=} to the value that Java's client is given.", name)
+            advice = Advice("Set {} with {conf=}, to the value that Java's client is given.", name)
         raise ConfigurationError(
             f"{key} holds ${{{name}}}, but {name} is not set, and no server tells its value.",
             advice,

@@ -182,7 +182,7 @@ def job_spec(conf: Configuration) -> JobSpec:
 
 def max_attempts(conf: Configuration, phase: str) -> int:
     """A job that is small enough for uber mode would not be retried on YARN either."""
-    return max(setting.max_attempts(conf, f"mapreduce.{phase}.maxattempts"), 1)
+    return max(setting.max_attempts(conf, f"mapreduce.{phase}.maxattempts", 4), 1)
 
 
 def _command(conf: Configuration, phase: str, class_key: str) -> list[str]:

@@ -18,7 +18,6 @@ Read = TypeVar("Read", default=Given)
 # Set at submit: whether the job's tasks will run inside its ApplicationMaster.
 IS_UBER = "aioyarnmr.uber"
 
-_ATTEMPTS = 4
 _REFERENCE = re.compile(r"\$\{[^}$ ]+}")
 
 
@@ -81,14 +80,14 @@ def number(key: str, default: int | None = None) -> Setting[Any, Any]:
     return Setting(key, Configuration.get_int, default)
 
 
-def attempts(key: str) -> Setting[Any, Any]:
+def attempts(key: str, default: int) -> Setting[Any, Any]:
     """A setting that limits a task's attempts."""
-    return Setting(key, lambda conf, key, _: max_attempts(conf, key), _ATTEMPTS)
+    return Setting(key, max_attempts, default)
 
 
-def max_attempts(conf: Configuration, key: str) -> int:
+def max_attempts(conf: Configuration, key: str, default: int) -> int:
     """The limit under `key`. In uber mode Hadoop allows one attempt, whatever the key says."""
-    return 1 if conf.get_bool(IS_UBER, False) else conf.get_int(key, _ATTEMPTS)
+    return 1 if conf.get_bool(IS_UBER, False) else conf.get_int(key, default)
 
 
 def flag(key: str, default: bool) -> Setting[Any, Any]:

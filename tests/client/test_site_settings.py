@@ -57,7 +57,7 @@ async def test_an_unknown_variable_is_refused_by_name(sandbox, workspace, key):
     async with sandbox.connect(conf=conf) as cluster:
         driver = JarJob(cluster, jar=sandbox.examples_jar, tags=[workspace.tag])
         for job in (workspace.parked(cluster), driver):
-            with pytest.raises(ConfigurationError, match=rf"{key} .* Set hdp.version in conf="):
+            with pytest.raises(ConfigurationError, match=rf"{key} .* Set hdp.version with conf="):
                 await job.submit()
     assert await workspace.applications() == await workspace.leftovers() == []
 
