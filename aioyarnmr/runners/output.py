@@ -163,6 +163,11 @@ class OutputClaim:
         await self._unmark(fs)
         await self._remove_own_parents(fs, unused or self.inode)
 
+    async def withdraw(self, fs: FileSystem) -> None:
+        """Remove the hidden folder and the marker of a job that has not taken the output."""
+        await remove(fs, self.beside("new"))
+        await self._unmark(fs)
+
     async def is_in_place(self, fs: FileSystem) -> bool:
         """Whether the folder at `path` is the job's."""
         return self.inode is not None and await inode_of(fs, self.path) == self.inode

@@ -6,9 +6,10 @@ import re
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from aioyarnmr.concurrency import gather, map_bounded
+from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.errors import AioYarnMRError, JobDefinitionError, PathExistsError
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.hdfs.globbing import expand_braces, has_wildcard
@@ -65,11 +66,25 @@ class Conflicts:
                 "Choose another output.",
             )
 
-    async def check_replaced(self, claim: OutputClaim) -> None:
-        """Refuse to replace a folder in which another job is writing."""
-        await self._check_below(claim.path, claim.job_id)
+    async def check_above(self, claim: OutputClaim, permanent: Sequence[str]) -> None:
+        """Refuse an output inside another job's. No job's output holds a `permanent` path."""
 
-    async def _check_below(self, folder: str, own: JobID) -> None:
+        async def check(parent: str) -> None:
+            for job_id in await jobs_named_in(self._fs, marker_of(parent)):
+                if await self._runner.is_writing(job_id, parent):
+                    # That job may be moving its old output aside, with our hidden folders in it.
+                    aside = OutputClaim(parent, job_id).beside("previous")
+                    await claim.withdraw(self._fs)
+                    moved = replace(claim, path=aside + claim.path.removeprefix(parent))
+                    await moved.withdraw(self._fs)
+                    raise being_written(parent, job_id, "no other job can write inside it")
+
+        parents = map(str, PurePosixPath(claim.path).parents)
+        possible = [each for each in parents if not any(is_within(p, each) for p in permanent)]
+        await map_bounded(check, possible)
+
+    async def check_below(self, folder: str, own: JobID) -> None:
+        """Refuse to replace a folder in which a job other than `own` is writing."""
         try:
             entries = await self._fs.listdir(folder)
         except FileNotFoundError:  # a clean-up, or a job that races with this one, has moved it
@@ -82,20 +97,11 @@ class Conflicts:
             elif entry.name == "_temporary":
                 await self._check_temporary(folder, ABANDONED_SECONDS, own)
             elif not entry.name.startswith("."):
-                await self._check_below(entry.path, own)
+                await self.check_below(entry.path, own)
 
         # Markers first: their jobs know more than a look at their folders would tell.
         await map_bounded(check, [each for each in folders if each.name.startswith(".")])
         await map_bounded(check, [each for each in folders if not each.name.startswith(".")])
-
-    async def check_above(self, output: str, permanent: Iterable[str]) -> None:
-        """Refuse an output inside another job's. No job's output holds a `permanent` path."""
-        parents = [str(parent) for parent in PurePosixPath(output).parents]
-        possible = [
-            each for each in parents if not any(is_within(path, each) for path in permanent)
-        ]
-        refused = "no other job can write inside it"
-        await gather(*(self._refuse_writers(marker_of(each), refused) for each in possible))
 
     async def check_inputs(self, patterns: Iterable[str], seen: Iterable[FileStatus]) -> bool:
         """Refuse inputs that a job is still writing. Returns whether a clean-up may have run.

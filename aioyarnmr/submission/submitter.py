@@ -196,13 +196,11 @@ class JobSubmitter:
     async def _start(self, job: PreparedJob) -> RunningJob:
         if claim := job.record.claim:
             await self._runner.claim_output(claim)
-            # Only now: of two jobs that race for nested outputs, one is then sure to see the other.
+            # After the marker, so that of two jobs that race for nested outputs one sees the other.
             conflicts = Conflicts(self._fs, self._runner)
-            await conflicts.check_above(
-                claim.path, [job.record.folder, await self._fs.resolve(".")]
-            )
+            await conflicts.check_above(claim, [job.record.folder, await self._fs.resolve(".")])
             if claim.previous is not None:
-                await conflicts.check_replaced(claim)
+                await conflicts.check_below(claim.path, job.id)
         return await self._runner.start(job)
 
     async def _submit_once(self, job: ConfiguredJob, key: str, say: Say) -> RunningJob:

@@ -156,8 +156,7 @@ async def test_of_jobs_that_race_for_nested_outputs_at_most_one_runs(world):
         await asyncio.gather(*(job.kill_job() for job in running))
         assert len(running) <= 1
         assert await world.contents() == {"out/day=0/part-00000": "old"}
-        # The loser's empty folder may have been moved aside with the old output.
-        assert [path for path in await world.hidden() if ".new" not in path] == []
+        assert await world.hidden() == []
 
 
 @pytest.mark.parametrize(
