@@ -144,6 +144,12 @@ def _set_java_environment(job: JobDefinition, conf: Configuration) -> None:
         # Tasks in uber mode have the ApplicationMaster's environment.
         for key in ("mapreduce.map.env", "mapreduce.reduce.env", "yarn.app.mapreduce.am.env"):
             conf[f"{key}.{name}"] = value
+        # Hadoop 3.1 reads only the list A=1,B=2. There a comma is left for the shell to print.
+        entry = name + "=" + value.replace(",", r"$(printf '\054')")
+        for key in ("mapreduce.map.env", "mapreduce.reduce.env"):
+            listed = (conf.get_raw(key) or conf.get_raw("mapred.child.env") or "").split(",")
+            others = [each for each in listed if each.partition("=")[0].strip() not in ("", name)]
+            conf[key] = [*others, entry]
 
 
 def _inputs(job: JobDefinition, conf: Configuration) -> list[str]:
