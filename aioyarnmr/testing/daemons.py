@@ -140,14 +140,17 @@ class Daemons:
         elif kind in ("httpfs", "kms"):
             folders = {"home": "", "config": "conf", "log": "logs", "temp": "tmp"}
             options += [f"-D{kind}.{key}.dir={plan.folder / path}" for key, path in folders.items()]
+            options.append("-Dlog4j.configuration=log4j.properties")  # the KMS insists on it
         return java(plan, _MAIN_CLASSES[kind], *arguments, options=options)
 
     async def _spawn(self, *names: str, env: Mapping[str, str] | None = None) -> None:
         for name in names:
             account = {"HADOOP_USER_NAME": "httpfs" if name == "httpfs" else SUPERUSER}
-            self._started[name] = await processes.spawn(
-                self._plan, name, self._command(name), {**account, **(env or {})}
-            )
+            command = self._command(name)
+            if env:  # a container does not inherit the NodeManager's own PATH
+                pairs = ",".join(f"{variable}={value}" for variable, value in env.items())
+                command.append(f"-Dyarn.nodemanager.admin-env={pairs}")
+            self._started[name] = await processes.spawn(self._plan, name, command, account)
 
     async def _ensure_running(self, *names: str, env: Mapping[str, str] | None = None) -> None:
         for name in names:

@@ -21,7 +21,17 @@ from aioyarnmr.http.auth import Kerberos
 from . import distribution, files, processes
 from .daemons import Daemons, daemon_names
 from .distribution import DEFAULT_VERSION, JAVA_RELEASES, fetch_hadoop, find_jar, find_java
-from .plan import OTHER_USER, PROXY_USER, SUPERUSER, Node, Options, Plan, claim_ports, principal
+from .plan import (
+    OTHER_USER,
+    PROXY_USER,
+    SUPERUSER,
+    Node,
+    Options,
+    Plan,
+    claim_ports,
+    kind_of,
+    principal,
+)
 from .settings import site_files
 from .warden import Warden
 
@@ -237,9 +247,14 @@ class Sandbox:
 
         Args:
             name: One of `daemons`.
-            env: Variables to change. A NodeManager passes `PATH` on to its containers.
+            env: For a NodeManager, variables that its containers get, such as another `PATH`.
         """
-        await self._daemons_with(name).start(name, env=env)
+        daemons = self._daemons_with(name)
+        if env and (kind_of(name) != "nodemanager" or "," in "".join(env.values())):
+            raise ConfigurationError("Only a NodeManager takes env, whose values hold no comma.")
+        if env and await processes.is_running(self._plan, name):
+            raise SandboxError(f"{name} is running, so its env cannot change: stop it first.")
+        await daemons.start(name, env=env)
 
     async def stop_node(self, host: str) -> None:
         """Kill the DataNode, the NodeManager and the containers of one of `nodes`."""

@@ -5,9 +5,11 @@ import sys
 import time
 from pathlib import Path
 
+import httpx
 import pytest
 
 from aioyarnmr import Job, TaskType
+from tests.production.suites.bad_nodes import TestBadNodes, host_of, python_but_on_the_second_node  # noqa: F401
 from tests.production.suites.support import open_gate
 from tests.support.jobs import until
 from tests.support.sandboxes import own_sandbox
@@ -22,13 +24,15 @@ IMPATIENT = {
     "mapreduce.reduce.shuffle.connect.timeout": 3000,
     "mapreduce.reduce.shuffle.fetch.retry.timeout-ms": 3000,
 }
+# A node that misses two heartbeats loses its maps to others. On a busy machine, 1 s is short.
+STEADY = {"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 2000}
 # Each file is a map of its own, however small it is.
 ONE_MAP_EACH = {"input_format_class": "TextInputFormat", "tuning": False}
 
 
 @pytest.fixture(scope="module")
 async def sandbox(sandbox_options):
-    options = sandbox_options | {"conf": sandbox_options["conf"] | IMPATIENT}
+    options = sandbox_options | {"conf": sandbox_options["conf"] | IMPATIENT | STEADY}
     async with own_sandbox(**options, nodes=3) as sandbox:
         yield sandbox
 
@@ -37,24 +41,14 @@ def total(word, counts):
     yield word, sum(counts)
 
 
-def host_of(attempt):
-    return attempt.node.rpartition(":")[0]
-
-
-async def files_on_each_node(cluster, folder, each):
-    """Files with a single copy, of which every node holds `each`. Returns their hosts, by path."""
-    hosts = {}
-    for number in range(300):
-        path = f"{folder}/{number}.txt"
+async def store_on(sandbox, host, path):
+    """Write a file whose only copy is on one node: HDFS chooses the one that the writer is on."""
+    own = httpx.AsyncHTTPTransport(False, local_address=host.replace("localhost", "127.0.0.1"))
+    async with own, sandbox.connect(transport=own) as cluster:
         await cluster.fs.create(path, f"{path}\n".encode(), replication=1)
         [block] = await cluster.fs.get_block_locations(path)
-        [host], [place] = block.hosts, block.topology_paths
-        assert place.startswith(f"{RACKS[host]}/")
-        if list(hosts.values()).count(host) < each:
-            hosts[path] = host
-        if len(hosts) == each * len(RACKS):
-            return hosts
-    pytest.fail(f"Some node was given no blocks: {hosts}")
+    assert block.hosts == (host,)
+    assert block.topology_paths[0].startswith(f"{RACKS[host]}/")
 
 
 async def test_maps_run_beside_their_data_and_logs_come_from_every_node(sandbox, workspace):
@@ -64,10 +58,12 @@ async def test_maps_run_beside_their_data_and_logs_come_from_every_node(sandbox,
 
     cluster = workspace.cluster
     nodes = await cluster.resource_manager.get_nodes()
-    assert {node.id.rpartition(":")[0]: node.rack for node in nodes} == RACKS
+    assert {host_of(node.id): node.rack for node in nodes} == RACKS
     assert sandbox.nodes == list(RACKS)
 
-    stored = await files_on_each_node(cluster, workspace.folder, 2)
+    stored = {f"{workspace.folder}/{number}": host for number, host in enumerate([*RACKS] * 2)}
+    for path, host in stored.items():
+        await store_on(sandbox, host, path)
     job = workspace.job(
         inputs=list(stored), mapper=name_the_node, speculative_execution=False, **ONE_MAP_EACH
     )
@@ -78,9 +74,9 @@ async def test_maps_run_beside_their_data_and_logs_come_from_every_node(sandbox,
     assert (await job.get_counters())[JOB_COUNTERS]["DATA_LOCAL_MAPS"] == len(local)
 
     attempts = [task.attempts[-1] for task in await job.get_task_reports(TaskType.MAP)]
-    assert set(map(host_of, attempts)) == set(RACKS)
+    assert {host_of(attempt.node) for attempt in attempts} == set(RACKS)
     for attempt in attempts:
-        assert f" on {host_of(attempt)}\n" in await job.tail_log("stderr", attempt.id)
+        assert f" on {host_of(attempt.node)}\n" in await job.tail_log("stderr", attempt.id)
 
 
 async def test_a_speculative_attempt_that_wins_changes_nothing(workspace):
@@ -144,9 +140,9 @@ async def test_a_job_outlives_a_node(sandbox, workspace, tmp_path, has_master):
         tasks = await job.get_task_reports(TaskType.MAP)
         return sum(task.state == "SUCCEEDED" for task in tasks) == 4 and tasks
 
-    busy = {host_of(attempt) for task in await until(half_done) for attempt in task.attempts}
+    busy = {host_of(attempt.node) for task in await until(half_done) for attempt in task.attempts}
     [master] = await cluster.resource_manager.get_application_attempts(job.id.application_id)
-    masters_host = master.node_http_address.rpartition(":")[0]
+    masters_host = host_of(master.node_http_address)
     victim = masters_host if has_master else min(busy - {masters_host})
     await sandbox.stop_node(victim)
     try:
@@ -158,7 +154,7 @@ async def test_a_job_outlives_a_node(sandbox, workspace, tmp_path, has_master):
         assert len(masters) == 1 + has_master
         tasks = await job.get_task_reports(TaskType.MAP)
         winners = [a for task in tasks for a in task.attempts if a.id == task.successful_attempt]
-        assert victim not in map(host_of, winners)
+        assert victim not in [host_of(attempt.node) for attempt in winners]
     finally:
         await sandbox.start_node(victim)
     assert (await cluster.get_cluster_status()).active_nodes == 3
