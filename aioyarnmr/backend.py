@@ -108,7 +108,9 @@ class Backend:
             await self._runner.aclose()
 
     async def _discover(self) -> Settings:
-        settings = await self._site.discover(self.resource_manager.service, await self._survey())
+        settings = await self._site.discover(
+            self.resource_manager.service, await self._survey(), self._history_server
+        )
         settings.conf.variables.setdefault("user.name", self.session.user)
         self.session.connections.headers |= csrf_headers(settings.conf)
         return settings

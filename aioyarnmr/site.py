@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -108,20 +108,31 @@ class Site:
         found = Configuration()
         if self._urls and "fs.defaultFS" not in given:
             found = await _fetch_conf(resource_manager)
-        elif self._urls and not (self._webhdfs or any(key.startswith("dfs.") for key in given)):
+        elif self._urls and not (self._webhdfs or _describes_hdfs(given)):
             # Only the file system was named, so the rest is still wanted.
             found = await _fetch_conf_if_served(resource_manager) or found
         self._note_peers(addresses.resource_manager_urls(found or given))
         return found
 
-    async def discover(self, resource_manager: Service, found: Configuration) -> Settings:
+    async def discover(
+        self,
+        resource_manager: Service,
+        found: Configuration,
+        history_of: Callable[[Configuration], Service],
+    ) -> Settings:
         """The given settings, laid over those that the survey `found`."""
         given, found = await self._given(), found.copy()
         is_ha = len(addresses.resource_manager_urls(found)) > 1
-        if is_ha and not any(key.startswith("dfs.") for key in found):
+        if is_ha and not _describes_hdfs(found):
             # One that has only ever stood by has not read hdfs-site.xml. This finds the active one.
             await resource_manager.request("GET", ROOT)
             found = await _fetch_conf(resource_manager)
+        if found and not (self._webhdfs or _describes_hdfs(found) or _describes_hdfs(given)):
+            # In Hadoop 3.1 not even an active one has, unless it keeps files of its own on HDFS.
+            known = found.copy()
+            known.update(given)
+            if of_history := await _fetch_conf_if_served(history_of(known)):
+                found.update(of_history.select(lambda key: key.startswith("dfs.")))
         if "fs.defaultFS" in given:
             found = addresses.with_file_system(found, given["fs.defaultFS"])
         withheld = {key for key in found if key not in given and not key.startswith(_FOR_JOBS)}
@@ -257,6 +268,10 @@ async def _ask_for_variable(
         reply = await within(OPTIONAL_ANSWER_SECONDS, server.name, request)
         return value_in(conf.get_raw(key) or "", str(reply["property"]["value"]), name)
     return None
+
+
+def _describes_hdfs(conf: Configuration) -> bool:
+    return any(key.startswith("dfs.") for key in conf)
 
 
 def _is_for_jobs(key: str) -> bool:
