@@ -34,6 +34,7 @@ from aioyarnmr.errors import (
     UnreachableError,
     UnsupportedError,
 )
+from aioyarnmr.formats import Input, Text
 from aioyarnmr.hdfs import FileReader, FileSystem, escape_glob
 from aioyarnmr.http.auth import Bearer, Kerberos
 from aioyarnmr.http.connections import RequestEvent, RetryEvent
@@ -97,6 +98,7 @@ __all__ = [
     "FileSystem",
     "FileSystemError",
     "FsStatus",
+    "Input",
     "InvalidPathError",
     "JarJob",
     "JavaClass",
@@ -146,6 +148,7 @@ __all__ = [
     "TaskState",
     "TaskStatusFilter",
     "TaskType",
+    "Text",
     "Token",
     "UnreachableError",
     "UnsupportedError",

@@ -22,6 +22,7 @@ from pydantic import (
 
 from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import JobDefinitionError
+from aioyarnmr.formats import EarlierJob, Format, Input, ReadName, WriteName
 from aioyarnmr.models.credentials import Credentials
 from aioyarnmr.models.roles import JavaClass, Role, check_role
 from aioyarnmr.models.setting import Conf, Setting, attempts, flag, number, rank, text, words
@@ -43,8 +44,9 @@ class JobDefinition:
     A setting that names a Hadoop key lives in `conf`. Left unset, the cluster's value applies.
     """
 
-    inputs: Sequence[Location] = ()
-    """Files, folders and globs to read."""
+    inputs: Sequence[Location | InstanceOf[Input] | InstanceOf[EarlierJob]] = ()
+    """Files, folders and globs to read. A `Job` that has succeeded stands for its output, and an
+    `Input` has a format or a mapper of its own."""
 
     output: Setting[Location, str | Any] = text("mapreduce.output.fileoutputformat.outputdir")
     """The folder to write, which must not exist."""
@@ -73,12 +75,15 @@ class JobDefinition:
     idempotency_key: NonEmpty | None = None
     """Submits with the same key give one application, to which all attach."""
 
-    read_as: Literal["text", "bytes", "json", "pairs"] = "text"
+    read_as: ReadName | InstanceOf[Format] = "text"
     """What the mapper is given for each line: a `str`, `bytes`, a parsed JSON value, or the
-    `key, value` that an earlier job wrote."""
+    `key, value` that an earlier job wrote. A format, such as `Text(skip_lines=1)`, has options."""
 
-    write_as: Literal["pairs", "text"] = "pairs"
+    write_as: WriteName | InstanceOf[Format] = "pairs"
     """How pairs are written: as a JSON key, a tab and a JSON value, or as plain text."""
+
+    batch_size: PositiveInt | None = None
+    """The mapper is given a list of up to so many records of one file at a call."""
 
     decode_errors: Literal["fail", "replace", "skip"] = "fail"
     """What a line that cannot be decoded does: fail the task, have its bad UTF-8 replaced with
@@ -87,6 +92,10 @@ class JobDefinition:
     secondary_sort: bool = False
     """Whether the mapper's keys are `(key, order)`: the reducer is called once for each `key`,
     with its values sorted by `order`."""
+
+    total_order: bool = False
+    """Whether the part files follow each other in the order of the mapper's keys, with any number
+    of reduces. To sample the keys, the submit first runs the mapper in a small job of its own."""
 
     modules: Sequence[str] = ()
     """Names of modules and packages to send as source, besides the ones that are found."""

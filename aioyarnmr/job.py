@@ -21,6 +21,7 @@ from aioyarnmr.errors import (
     RequestError,
     TaskNotFoundError,
 )
+from aioyarnmr.formats import Format
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.models.counters import Counters
 from aioyarnmr.models.diagnosis import Diagnosis, JobFailedError, JobKilledError
@@ -35,7 +36,7 @@ from aioyarnmr.models.status import (
     to_priority,
 )
 from aioyarnmr.models.tasks import LogFile, LogText, TaskAttempt, TaskCompletionEvent, TaskReport
-from aioyarnmr.results import read_pairs
+from aioyarnmr.results import locate_output, read_pairs
 from aioyarnmr.runners.running_job import STATUS_AGE, RunningJob, progress_interval
 from aioyarnmr.runners.tasks import get_task_reports
 from aioyarnmr.yarn.resource_manager import ResourceMgrDelegate
@@ -438,6 +439,15 @@ class Job(JobDefinition):
         if self._running is None:
             raise JobStateError("The job has not been submitted.", "Await job.submit() first.")
         return self._running
+
+    async def _output_as_input(self) -> tuple[str, Format]:
+        """For a job that has this one among its inputs."""
+        if not self._running:
+            raise JobStateError(
+                f"The input {self!r} has not been submitted.", "Await its run() first."
+            )
+        await self._successful_status()
+        return await locate_output(self._running)
 
     def _driver(self) -> Driver | None:
         """A `JarJob` has one."""

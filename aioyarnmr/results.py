@@ -10,6 +10,9 @@ import anyio
 
 from aioyarnmr.compression import JAVA_ONLY_SUFFIXES, SUFFIXES, Decompressor
 from aioyarnmr.errors import OutputFormatError
+from aioyarnmr.formats import Format, Text, to_format
+from aioyarnmr.hdfs import escape_glob
+from aioyarnmr.python.packing import OUTPUT_ENCODING, OUTPUT_FORMAT
 from aioyarnmr.python.runtime.failures import excerpt
 from aioyarnmr.python.runtime.pairs import parse_pair
 from aioyarnmr.runners.output import OUTPUT
@@ -19,18 +22,29 @@ from aioyarnmr.submission.java_classes import output_format
 BATCH = 64 * 1024  # bytes decoded between turns of the event loop
 
 
+async def locate_output(job: RunningJob) -> tuple[str, Format]:
+    """The output of a job that has succeeded, as a glob, and the format that it was written in."""
+    conf = await job.get_conf()
+    if OUTPUT not in conf:
+        raise OutputFormatError(f"{job.id} has no output folder.")
+    await job.list_output(conf[OUTPUT])  # raises if it has been replaced since
+    name = conf.get(OUTPUT_FORMAT, "text")
+    written_as = Text(encoding=conf.get(OUTPUT_ENCODING, "utf-8")) if name == "text" else name
+    return escape_glob(conf[OUTPUT]), to_format(written_as)
+
+
 async def read_pairs(job: RunningJob) -> AsyncGenerator[Iterator[tuple[Any, Any]], None]:
     """The pairs in the output of a job that has succeeded, in batches."""
     conf = await job.get_conf()
     if OUTPUT not in conf or not output_format(conf).endswith("TextOutputFormat"):
         what = f"is in {output_format(conf)}" if OUTPUT in conf else "is no folder"
         raise OutputFormatError(f"results() reads text, and this job's output {what}.")
-    encoding = conf.get("aioyarnmr.output.format", "text")
+    written_as, encoding = conf.get(OUTPUT_FORMAT, "text"), conf.get(OUTPUT_ENCODING, "utf-8")
     separator = conf.get("mapreduce.output.textoutputformat.separator", "\t")
     for file in await job.list_output(conf[OUTPUT]):
         async with job.open_output(file) as reader, aclosing(_lines(file.path, reader)) as batches:
             async for lines in batches:
-                yield decode_lines(lines, encoding, separator)
+                yield decode_lines(lines, written_as, separator, encoding)
                 await anyio.lowlevel.checkpoint()
 
 
@@ -49,7 +63,7 @@ async def _lines(path: str, chunks: AsyncIterable[bytes]) -> AsyncGenerator[list
 
 
 def decode_lines(
-    lines: Iterable[bytes], output_format: str, separator: str = "\t"
+    lines: Iterable[bytes], output_format: str, separator: str = "\t", encoding: str = "utf-8"
 ) -> Iterator[tuple[Any, Any]]:
     """Decode lines, given without their endings, that were written as "pairs" or as "text".
 
@@ -59,7 +73,7 @@ def decode_lines(
     parse = parse_pair if output_format == "pairs" else lambda line: line.partition(separator)[::2]
     for line in lines:
         try:
-            yield parse(line.decode())
+            yield parse(line.decode(encoding))
         except (ValueError, RecursionError) as error:
             raise OutputFormatError(
                 f"The output line {excerpt(line)} cannot be read as {output_format}: {error}.",

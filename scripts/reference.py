@@ -19,7 +19,7 @@ EXPORTERS = ("_public", "testing", "airflow")
 # Errors go on their own page, and whatever is not listed goes with the jobs.
 PAGES = {
     "Cluster": "cluster conf http models.credentials",
-    "Jobs": "job jar_job",
+    "Jobs": "job jar_job formats",
     "Status": "models.status models.ids models.tasks models.counters models.diagnosis "
     "yarn.history_file",
     "Files": "hdfs models.files",

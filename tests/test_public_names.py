@@ -6,6 +6,7 @@ import aioyarnmr
 import aioyarnmr.testing
 
 NAMES = """
+    Input Text
     FsStatus
     Advice JobHistory Option
     AioYarnMRError Application ApplicationAttempt ApplicationState ApplicationSubmission

@@ -69,6 +69,11 @@ class Parser(ArgumentParser):
         """Rewrite the words that match `pattern`, which argparse would not take as Hadoop does."""
         self._respellings[f"^{pattern}$"] = replacement
 
+    def allow_two_dashes(self) -> None:
+        """Also take each flag so far that has one dash with two, as Java's parser does."""
+        names = "|".join(name[1:] for name in self._takes_value if not name.startswith("--"))
+        self.respell(f"--((?:{names})(?:=.*)?)", r"-\1")
+
     def read(self, words: list[str], so_far: Namespace | None = None) -> Namespace:
         """Parse `words`, in any order."""
         split: list[str] = []

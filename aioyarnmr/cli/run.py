@@ -26,8 +26,9 @@ from aioyarnmr.cli.submitting import (
 )
 
 _ROLES = ("mapper", "combiner", "reducer")
+_OF_AN_INPUT = ("mapper", "read-as", "encoding", "skip-lines")
 _SETTINGS = (
-    *("output", "overwrite", "read_as", "write_as", "decode_errors", "secondary_sort"),
+    *("output", "overwrite", "decode_errors", "batch_size", "secondary_sort", "total_order"),
     *("python", "python_archive", "requirements"),
 )
 
@@ -41,14 +42,16 @@ def read(words: list[str], args: Namespace) -> Namespace:
         epilog=CTRL_C,
     )
     parser.add("file", metavar="FILE", help="it is imported, here and in each task")
-    parser.add(
-        "--input",
-        action="extend",
-        nargs="+",
-        required=True,
-        metavar="PATH",
-        help="files, folders or globs",
+    parser.repeated(
+        "--input", action="extend", nargs="+", metavar="PATH", help="files, folders or globs"
     )
+    parser.repeated(
+        "--input-with",
+        nargs="+",
+        metavar=("PATH", "NAME=VALUE"),
+        help=f"an input with its own {', '.join(_OF_AN_INPUT)}",
+    )
+    parser.repeated("--input-job", metavar="JOB_ID", help="the output of a job that has succeeded")
     parser.add("--output", required=True, metavar="DIR", help="a folder that does not exist")
     parser.switch("--overwrite", help="replace the output, if the job succeeds")
     for role in ("mapper", "combiner", "reducer"):
@@ -60,6 +63,11 @@ def read(words: list[str], args: Namespace) -> Namespace:
         ("--decode-errors", ["fail", "replace", "skip"], "what a bad line does"),
     ):
         parser.add(name, choices=choices, default=choices[0], help=about)
+    parser.add("--encoding", help="of the input's text, if it is not UTF-8")
+    parser.add("--skip-lines", type=count, metavar="N", help="lines of header in each file")
+    parser.add("--write-encoding", metavar="ENCODING", help="of --write-as text")
+    parser.add("--batch-size", type=count, metavar="N", help="give the mapper lists of N records")
+    parser.switch("--total-order", help="the part files follow each other in key order")
     parser.switch("--secondary-sort", help="the mapper's keys are (key, order)")
     parser.repeated("--env", type=pair, metavar="NAME=VALUE", help="a variable for the tasks")
     parser.repeated("--modules", action="extend", type=commas, help="more modules to send")
@@ -74,7 +82,18 @@ def read(words: list[str], args: Namespace) -> Namespace:
     add_job_flags(parser)
     add_common(parser)
     args.handler = run
-    return parser.read(words, args)
+    args = parser.read(words, args)
+    if not (args.input or args.input_with or args.input_job):
+        parser.error("the following arguments are required: --input")
+    for option in (option for _, *options in args.input_with for option in options):
+        name, _, value = option.partition("=")
+        if (
+            name not in _OF_AN_INPUT
+            or not value
+            or (name == "skip-lines" and not value.isdecimal())
+        ):
+            parser.error(f"--input-with takes {'=, '.join(_OF_AN_INPUT)}=, not {option!r}")
+    return args
 
 
 async def run(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
@@ -86,7 +105,13 @@ async def run(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
         settings["num_reduce_tasks"] = args.reduces
     job = aioyarnmr.Job(
         cluster,
-        inputs=args.input,
+        inputs=[
+            *args.input,
+            *(_input(module, args, *words) for words in args.input_with),
+            *[await cluster.get_job(job_id) for job_id in args.input_job],
+        ],
+        read_as=_format(args.read_as, encoding=args.encoding, skip_lines=args.skip_lines),
+        write_as=_format(args.write_as, encoding=args.write_encoding),
         env=dict(args.env),
         modules=[module.__name__, *args.modules],
         **_roles(module, args),
@@ -127,19 +152,44 @@ def _import_script(path: Path) -> ModuleType:
     return import_file(path, name)
 
 
+def _format(name: str, **options: Any) -> Any:
+    given = {option: value for option, value in options.items() if value is not None}
+    if given and name != "text":
+        option = next(iter(given)).replace("_", "-")
+        raise aioyarnmr.JobDefinitionError(f"Only text has the option {option}; {name} has not.")
+    return aioyarnmr.Text(**given) if given else name
+
+
+def _input(module: ModuleType, args: Namespace, path: str, *words: str) -> aioyarnmr.Input:
+    """What it leaves out comes from the job's flags, unless it names a format of its own."""
+    own = dict(map(pair, words))
+    encoding, skip_lines = (None, None) if "read-as" in own else (args.encoding, args.skip_lines)
+    read_as = _format(
+        own.get("read-as", args.read_as),
+        encoding=own.get("encoding", encoding),
+        skip_lines=int(own["skip-lines"]) if "skip-lines" in own else skip_lines,
+    )
+    mapper = _function(module, args, own["mapper"]) if "mapper" in own else None
+    return aioyarnmr.Input(path, read_as=read_as, mapper=mapper)
+
+
 def _roles(module: ModuleType, args: Namespace) -> dict[str, Any]:
+    named = [role for role in _ROLES if getattr(args, role) or callable(vars(module).get(role))]
+    if not (named or args.input_with):
+        named = ["mapper"]  # which it has not, as the error will say
+    return {role: _function(module, args, getattr(args, role) or role) for role in named}
+
+
+def _function(module: ModuleType, args: Namespace, name: str) -> Any:
     functions = {
         name: value
         for name, value in vars(module).items()
         if callable(value) and not name.startswith("_")
     }
-    names = {role: getattr(args, role) or role for role in _ROLES}
-    roles = {role: functions[name] for role, name in names.items() if name in functions}
-    missing = [names[role] for role in _ROLES if getattr(args, role) and role not in roles]
-    if missing or not roles:
+    if name not in functions:
         raise aioyarnmr.JobDefinitionError(
-            f"{args.file} has no function {(missing or _ROLES)[0]}.",
+            f"{args.file} has no function {name}.",
             "Choose with --mapper, --combiner and --reducer from: "
             f"{', '.join(functions) or 'none'}.",
         )
-    return roles
+    return functions[name]

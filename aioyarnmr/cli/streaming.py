@@ -77,12 +77,14 @@ def read(words: list[str], args: Namespace) -> Namespace:
     parser.add("-jt", dest="local", type=this_machine, help=SUPPRESS)
     add_job_flags(parser)
     add_common(parser)
+    parser.allow_two_dashes()
     args.handler = streaming
     return parser.read(words, args)
 
 
 async def streaming(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
     settings = await job_settings(args)
+    args.local = await cluster.is_local()
     job = aioyarnmr.Job(cluster, **await anyio.to_thread.run_sync(_define, args, settings))
     await start(job, args)
     if args.verbose:
@@ -138,6 +140,9 @@ def _role(text: str, args: Namespace, shipped: set[str]) -> aioyarnmr.Command | 
     words = streaming_words(text)
     if words and os.path.realpath(words[0]) in map(os.path.realpath, args.file):
         words[0] = Path(words[0]).name
+    elif words and args.local and (program := Path(words[0])).name not in shipped:
+        # Java's local runner starts commands in the client's folder.
+        words[0] = str(program.absolute()) if "/" in words[0] and program.is_file() else words[0]
     return aioyarnmr.Command(words)
 
 

@@ -1,9 +1,13 @@
 """The file operations that users call."""
 
+import asyncio
 import posixpath
+import secrets
+import tempfile
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -100,6 +104,23 @@ class FileSystem:
         """
         storage, path = await self._locate(path)
         await storage.mkdir(path, permission)
+
+    @asynccontextmanager
+    async def temporary_folder(self, parent: StrPath | None = None) -> AsyncIterator[str]:
+        """A new private folder, which is deleted with all that it holds when the block ends.
+
+        Args:
+            parent: Where to make it. By default the user's home, or locally the system's folder
+                for temporary files.
+        """
+        if parent is None:
+            parent = await asyncio.to_thread(tempfile.gettempdir) if await self.is_local() else "."
+        path = posixpath.join(await self.resolve(parent), f"aioyarnmr-tmp-{secrets.token_hex(8)}")
+        remove = partial(self.delete, path, recursive=True, missing_ok=True)
+        async with self._rollbacks.on_failure(f"remove {path}", remove):
+            await self.mkdir(path, permission=0o700)
+            yield path
+            await remove()
 
     async def rename(self, source: StrPath, target: StrPath) -> None:
         """Move a file or folder, atomically. Of several that race for one target, one wins.

@@ -45,6 +45,7 @@ class Diagnosis:
         details: The evidence: a traceback, a Java stack, or the last lines of stderr.
         attempt: The attempt that failed, if one did.
         input_file: The file that it was reading, if that is known.
+        place: The line or the key that a Python function had, if it had one.
         exit_code: The exit code of its command or container, if that is known.
     """
 
@@ -54,6 +55,7 @@ class Diagnosis:
     details: str = ""
     attempt: TaskAttemptID | None = None
     input_file: str | None = None
+    place: str | None = None
     exit_code: int | None = None
 
     def _repr_html_(self) -> str:
@@ -62,7 +64,8 @@ class Diagnosis:
     def __str__(self) -> str:
         reading = f", reading {self.input_file}" if self.input_file else ""
         where = f"In {self.attempt}{reading}" if self.attempt else ""
-        parts = (self.summary, where, self.details.strip("\n"), self.advice)
+        place = f"At {self.place}" if self.place else ""
+        parts = (self.summary, where, place, self.details.strip("\n"), self.advice)
         return printable("\n".join(part for part in parts if part))
 
 
@@ -88,7 +91,7 @@ class JobKilledError(JobFailedError):
 
 def diagnosis_html(diagnosis: Diagnosis) -> str:
     """The cause, where it struck, the evidence and the cure."""
-    place = [diagnosis.attempt, diagnosis.input_file]
+    place = [diagnosis.attempt, diagnosis.input_file, diagnosis.place]
     return block(
         f'<b style="color:{COLOURS["FAILED"]}">{escape(diagnosis.summary)}</b>',
         " · ".join(map(escape, filter(None, place))),

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 from aioyarnmr.definition import JobDefinition
 from aioyarnmr.errors import JobDefinitionError
+from aioyarnmr.formats import InputGroup, to_format
 from aioyarnmr.python.launching import (
     ENVIRONMENT_LINK,
     PROGRAM_LINK,
@@ -17,7 +18,11 @@ from aioyarnmr.python.launching import (
     client_python,
     launch_command,
 )
-from aioyarnmr.python.runtime.spec import JobSpec, Role
+from aioyarnmr.python.runtime.spec import JobSpec, Role, Source
+
+DELIMITER = "textinputformat.record.delimiter"
+OUTPUT_FORMAT = "aioyarnmr.output.format"
+OUTPUT_ENCODING = "aioyarnmr.output.encoding"
 
 _IO = "org.apache.hadoop.streaming.io."
 _TYPES = "org.apache.hadoop.io."
@@ -66,9 +71,12 @@ def pack(
     settings: JobDefinition,
     *,
     num_reduce_tasks: int,
+    groups: Sequence[InputGroup] = (),
     interpreter: Interpreter | None = None,
 ) -> PackedTasks:
     """Pack the callables as they are now. It reads source files, so call it in a thread.
+
+    `groups` are the job's inputs. Without any, all input goes to `mapper`.
 
     Raises:
         JobDefinitionError: A callable or a setting cannot work.
@@ -82,12 +90,24 @@ def pack(
     interpreter = interpreter or Interpreter(settings.python, settings.python_archive)
     archives = _archives(interpreter.archive)
     map_only = num_reduce_tasks == 0
-    functions = {"mapper": mapper, "combiner": combiner, "reducer": reducer}
+    groups = groups or [InputGroup([], to_format(settings.read_as), mapper)]
+    write_as = to_format(settings.write_as)
+    write_as.check_writable()
     roles = {
-        name: describe_role(name, function, settings.read_as)
-        for name, function in functions.items()
+        name: describe_role(name, function, ("key", "values"))
+        for name, function in (("combiner", combiner), ("reducer", reducer))
         if function is not None
     }
+    # Or a CR would end a line, and be lost. Hadoop has one delimiter for all of a job's inputs.
+    keeps_cr = any(g.read_as.name == "bytes" for g in groups) and not settings.conf.get(DELIMITER)
+    readers = []
+    for number, group in enumerate(groups):
+        role, read_as = f"mapper {number}" if number else "mapper", group.read_as
+        if group.mapper is not None:
+            arguments = ("batch",) if settings.batch_size else read_as.arguments
+            roles[role] = describe_role("mapper", group.mapper, arguments)
+        splits_at_cr = keeps_cr and read_as.name != "bytes"
+        readers.append(tuple(Source(read_as.name, read_as.options, role, splits_at_cr)))
     code, code_by_value, used_modules, sources = pickle_roles(roles)
     module_files, foreign = read_modules(used_modules, settings.modules)
     packages = _packages_of(foreign | outside(sources))
@@ -98,8 +118,10 @@ def pack(
         code_by_value=code_by_value,
         module_files=module_files,
         packages=packages,
-        read_as=settings.read_as,
-        write_as=settings.write_as,
+        sources=readers,
+        batch_size=settings.batch_size,
+        write_as=write_as.name,
+        write_options=write_as.options,
         decode_errors=settings.decode_errors,
         secondary_sort=settings.secondary_sort,
         map_only=map_only,
@@ -108,10 +130,11 @@ def pack(
         **(_MAP_ONLY if map_only else _WITH_REDUCES),
         "mapreduce.job.output.key.class": _TYPES + "Text",
         "mapreduce.job.output.value.class": _TYPES + "NullWritable",
-        "aioyarnmr.output.format": settings.write_as,
+        OUTPUT_FORMAT: write_as.name,
+        OUTPUT_ENCODING: write_as.options.get("encoding", "utf-8"),
     }
-    if settings.read_as == "bytes":
-        conf["textinputformat.record.delimiter"] = "\n"  # or a CR would end a line, and be lost
+    if keeps_cr:
+        conf[DELIMITER] = "\n"
 
     def command(phase: str) -> str:
         return launch_command(phase, interpreter)
@@ -146,7 +169,7 @@ def _archives(archive: str | Path | None) -> list[str]:
     return [f"{archive}#{ENVIRONMENT_LINK}"]
 
 
-def describe_role(name: str, function: Callable[..., Any], read_as: str) -> Role:
+def describe_role(name: str, function: Callable[..., Any], arguments: Sequence[str]) -> Role:
     """Refuses here what would otherwise fail in every task."""
     label = f"The {name} {_name_of(function)}"
     forms = (function, type(function).__call__)
@@ -154,10 +177,6 @@ def describe_role(name: str, function: Callable[..., Any], read_as: str) -> Role
         raise JobDefinitionError(
             f"{label} is async, but tasks run no event loop.", "Use a plain def."
         )
-    if name != "mapper":
-        arguments = ["key", "values"]
-    else:
-        arguments = {"pairs": ["key", "value"], "json": ["record"]}.get(read_as, ["line"])
     is_generator = any(map(inspect.isgeneratorfunction, forms))
     return Role(function, label, _takes_task(function, label, arguments), is_generator)
 
@@ -169,7 +188,7 @@ def _name_of(function: Callable[..., Any]) -> str:
     return name.rpartition("<locals>.")[2]
 
 
-def _takes_task(function: Callable[..., Any], label: str, arguments: list[str]) -> bool:
+def _takes_task(function: Callable[..., Any], label: str, arguments: Sequence[str]) -> bool:
     try:
         # A decorator may change the arguments, so only the outermost signature can refuse them.
         outer = inspect.signature(function, follow_wrapped=False)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from aioyarnmr.errors import Advice
 from aioyarnmr.models.diagnosis import Cause, Diagnosis
 from aioyarnmr.models.ids import TaskAttemptID
-from aioyarnmr.python.runtime.failures import FAILURE_PREFIX
+from aioyarnmr.python.runtime.failures import FAILURE_PREFIX, READING_PREFIX
 
 LOG_BYTES = 128 * 1024
 SHOWN_LINES = 20
@@ -88,6 +88,7 @@ def python_failure(attempt_id: TaskAttemptID, stderr: str, memory: Advice) -> Di
             details="" if details.strip() == f"TaskError: {message}" else details,
             advice=advice,
             input_file=str(report.get("input_file") or "") or None,
+            place=str(report.get("place") or "") or None,
         )
     return None
 
@@ -108,6 +109,14 @@ def command_failed(code: int, stderr: str) -> Diagnosis:
         diagnosis = Diagnosis(cause=Cause.CRLF_SCRIPT, summary=summary, advice=crlf)
     elif code in (126, 127):
         diagnosis = not_found(f"The command exited with {code}: a program could not be run.")
+    elif missing := re.search(r"ModuleNotFoundError: No module named '(\w+)'\s*$", details):
+        # A script is a link in the task's folder, and Python looks beside the file that it names.
+        advice = Advice(
+            "If {}.py is among the job's files, add PYTHONPATH=. to {env=}. Otherwise send it "
+            "too, or install it on the nodes.",
+            missing[1],
+        )
+        diagnosis = replace(diagnosis, advice=advice)
     return replace(diagnosis, details=details, exit_code=code)
 
 
@@ -115,6 +124,12 @@ def not_found(summary: str) -> Diagnosis:
     """A task's program is not on the node."""
     advice = Advice("Send the program in {files=} or {archives=}, or install it on the nodes.")
     return Diagnosis(cause=Cause.COMMAND_NOT_FOUND, summary=summary, advice=advice)
+
+
+def last_input(stderr: str) -> str | None:
+    """The file that a Python task had come to when Hadoop ended its combined input."""
+    _, is_named, rest = stderr.rpartition(READING_PREFIX)
+    return rest.partition("\n")[0] if is_named else None
 
 
 def last_words(stderr: str) -> str:
@@ -125,6 +140,7 @@ def last_words(stderr: str) -> str:
         if line.strip()
         and not _JVM_CHATTER.match(line[:LONGEST_LINE])
         and FAILURE_PREFIX not in line
+        and READING_PREFIX not in line
     ]
     return first_lines("\n".join(lines[-SHOWN_LINES:]))
 

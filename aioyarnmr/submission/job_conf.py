@@ -8,15 +8,22 @@ import anyio
 from aioyarnmr.conf import Configuration
 from aioyarnmr.definition import JobDefinition
 from aioyarnmr.errors import Advice, JobDefinitionError
+from aioyarnmr.formats import EarlierJob, Input, InputGroup, to_format
 from aioyarnmr.models.roles import Command, JavaClass
 from aioyarnmr.python import pack
+from aioyarnmr.python.runtime.ranges import RANGES
 from aioyarnmr.runners.output import COMMITTER
 from aioyarnmr.submission.cache_items import CacheItem, take_cache_items
 from aioyarnmr.submission.classpath import set_mapreduce_classpath
 from aioyarnmr.submission.environment import Needs, take_needs
 from aioyarnmr.submission.java_classes import set_java_classes
+from aioyarnmr.submission.python_settings import (
+    frame_records,
+    refuse_python_options,
+    refuse_settings,
+)
 from aioyarnmr.submission.splits import check_input_format
-from aioyarnmr.submission.streaming import set_commands
+from aioyarnmr.submission.streaming import check_paths, set_commands
 from aioyarnmr.submission.tuning import leave_room_for_python
 
 INPUTS = "mapreduce.input.fileinputformat.inputdir"
@@ -32,21 +39,27 @@ class ConfiguredJob:
 
     definition: JobDefinition
     conf: Configuration
-    inputs: list[str]
+    groups: list[InputGroup]
     is_python: bool
     only_pipes: bool
     cache: list[CacheItem]
     is_launcher: bool = False
     needs: Needs | None = None
 
+    @property
+    def inputs(self) -> list[str]:
+        """The paths of all groups."""
+        return [path for group in self.groups for path in group.paths]
+
 
 async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
-    """Lay `job` over the cluster's settings. It asks nothing of any server."""
+    """Lay `job` over the cluster's settings. It asks servers only about earlier jobs."""
     conf = site.copy()
     conf.update(job.conf)
     roles = {"map": job.mapper, "combine": job.combiner, "reduce": job.reducer}
     commands = {phase: role.command for phase, role in roles.items() if isinstance(role, Command)}
-    is_python = any(map(callable, roles.values()))
+    groups = await _group_inputs(job, conf)
+    is_python = any(map(callable, [*roles.values(), *(group.mapper for group in groups)]))
     has_java = any(isinstance(role, JavaClass) for role in roles.values())
     if is_python and (commands or has_java):
         raise JobDefinitionError(
@@ -56,10 +69,12 @@ async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
         )
     if job.reducer is not None and conf.get_int(REDUCES, 1) == 0:
         raise JobDefinitionError("With no reduce tasks the reducer would never run.", "Drop one.")
+    if not is_python:
+        refuse_python_options(job)
 
     cache, needs = take_cache_items(job, conf), take_needs(job, conf)
     if is_python:
-        commands, python_files = await _pack_python(job, conf, needs)
+        commands, python_files = await _pack_python(job, conf, groups, needs)
         cache += python_files
     elif job.requirements:
         raise JobDefinitionError(
@@ -71,6 +86,10 @@ async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
 
     set_java_classes(job, conf)
     check_input_format(conf)
+    if is_python:
+        frame_records(conf, groups)
+    else:
+        check_paths(commands, cache)
     if commands:
         set_commands(conf, commands, job.env)
     if has_java or not commands:
@@ -83,13 +102,13 @@ async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
         conf["mapreduce.am.max-attempts"] = 1  # the key dies with the first attempt
     if not conf.is_chosen(COMMITTER):
         conf[COMMITTER] = 1
-    conf["mapreduce.job.name"] = conf.get("mapreduce.job.name") or _default_name(job)
+    conf["mapreduce.job.name"] = conf.get("mapreduce.job.name") or _default_name(job, groups)
 
     only_pipes = bool(commands) and not (has_java or job.jar or job.libjars)
     return ConfiguredJob(
         job,
         conf,
-        _inputs(job, conf),
+        groups,
         is_python,
         only_pipes,
         cache,
@@ -98,10 +117,16 @@ async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
 
 
 async def _pack_python(
-    job: JobDefinition, conf: Configuration, needs: Needs
+    job: JobDefinition, conf: Configuration, groups: list[InputGroup], needs: Needs
 ) -> tuple[dict[str, str], list[CacheItem]]:
     if job.combiner is job.reducer is None and not job.conf.is_chosen(REDUCES):
-        conf[REDUCES] = 0
+        conf[REDUCES] = int(job.total_order)
+    if job.total_order and not conf.get_int(REDUCES, 1):
+        raise JobDefinitionError(
+            "With no reduce tasks nothing is sorted, whatever total_order says.", "Drop one."
+        )
+    if job.total_order and conf.get_int(REDUCES, 1) > 1:
+        conf[RANGES] = True
     mapper, combiner, reducer = (
         role if callable(role) else None for role in (job.mapper, job.combiner, job.reducer)
     )
@@ -112,19 +137,15 @@ async def _pack_python(
             reducer,
             job,
             num_reduce_tasks=conf.get_int(REDUCES, 1),
+            groups=groups,
             interpreter=needs.interpreter,
         )
     )
     needs.implied, needs.pickled = packed.requirements, packed.pickled_packages
-    taken = [key for key in packed.conf if job.conf.get(key, packed.conf[key]) != packed.conf[key]]
-    taken += [name for name in ("partitioner_class", "sort_comparator_class") if getattr(job, name)]
-    if taken:
-        raise JobDefinitionError(
-            f"A Python job encodes, partitions and sorts its keys itself: leave out {taken[0]}."
-        )
+    refuse_settings(job, packed.conf)
     conf.update(packed.conf)
-    if re.search(r"NLine|CombineText", str(job.input_format_class)):
-        conf.setdefault("stream.map.input.ignoreKey", True)
+    for side in ("mapper", "reducer"):  # the job's only functions may be those of its inputs
+        conf.setdefault(f"mapred.{side}.new-api", False)
     leave_room_for_python(conf)
     commands = {"map": packed.map_command}
     if packed.reduce_command:
@@ -152,15 +173,28 @@ def _set_java_environment(job: JobDefinition, conf: Configuration) -> None:
             conf[key] = [*others, entry]
 
 
-def _inputs(job: JobDefinition, conf: Configuration) -> list[str]:
-    if job.inputs:
-        return [str(pattern) for pattern in job.inputs]
+async def _group_inputs(job: JobDefinition, conf: Configuration) -> list[InputGroup]:
     listed = re.findall(r"(?:\\.|[^,\\])+", conf.get(INPUTS, ""))
-    return [re.sub(r"\\([,\\])", r"\1", pattern) for pattern in listed]
+    own_mapper = job.mapper if callable(job.mapper) else None
+    groups: list[InputGroup] = []
+    for item in job.inputs or [re.sub(r"\\([,\\])", r"\1", pattern) for pattern in listed]:
+        each = item if isinstance(item, Input) else Input(item)
+        path, found = str(each.path), None
+        if isinstance(each.path, EarlierJob):
+            path, found = await each.path._output_as_input()  # noqa: SLF001
+        read_as = to_format(each.read_as or found or job.read_as)
+        mapper = own_mapper if each.mapper is None else each.mapper
+        if same := [
+            group for group in groups if group.read_as == read_as and group.mapper is mapper
+        ]:
+            same[0].paths.append(path)
+        else:
+            groups.append(InputGroup([path], read_as, mapper))
+    return groups or [InputGroup([], to_format(job.read_as), own_mapper)]
 
 
-def _default_name(job: JobDefinition) -> str:
-    role = job.mapper or job.reducer
+def _default_name(job: JobDefinition, groups: list[InputGroup]) -> str:
+    role = job.mapper or job.reducer or groups[0].mapper
     if isinstance(role, JavaClass):
         return role.name.rpartition(".")[2]
     return "streaming" if isinstance(role, Command) else getattr(role, "__name__", "job")

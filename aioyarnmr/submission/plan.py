@@ -1,8 +1,9 @@
 """Every check of a job against the file system, made before anything is written."""
 
-import math
 import re
 from dataclasses import dataclass
+
+import anyio.to_thread
 
 from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import Advice, JobDefinitionError
@@ -15,11 +16,9 @@ from aioyarnmr.submission.cache import DistributedCache, Found
 from aioyarnmr.submission.conflicts import Conflicts
 from aioyarnmr.submission.java_classes import writes_files
 from aioyarnmr.submission.job_conf import INPUTS, ConfiguredJob
+from aioyarnmr.submission.python_splits import describe_maps, plan_maps
 from aioyarnmr.submission.splits import Split, compute_splits, list_inputs
-
-PYTHON_SPLIT = 64 * 2**20
-# Where tasks start so quickly that each core is worth a map, a core gets at least this much.
-SHARE_OF_A_CORE = 2 * 2**20
+from aioyarnmr.submission.splits.inputs import check_bzip2_files
 
 _WORKING_DIR = "mapreduce.job.working.dir"
 _ABSOLUTE = re.compile(r"([a-zA-Z][\w+.-]*:)?/")
@@ -32,6 +31,7 @@ class Plan:
     splits: list[Split]
     cache: list[Found]
     replaces: int | None
+    input_bytes: int = 0
 
 
 async def resolve_paths(fs: FileSystem, job: ConfiguredJob) -> None:
@@ -41,10 +41,11 @@ async def resolve_paths(fs: FileSystem, job: ConfiguredJob) -> None:
     refuse_references("The working directory", base)
     conf["fs.defaultFS"] = await fs.qualify("/")
     conf[_WORKING_DIR] = await fs.qualify(base)
-    job.inputs = [
-        await fs.resolve(each if _ABSOLUTE.match(each) else f"{escape_glob(base)}/{each}")
-        for each in job.inputs
-    ]
+    for group in job.groups:
+        group.paths = [
+            await fs.resolve(each if _ABSOLUTE.match(each) else f"{escape_glob(base)}/{each}")
+            for each in group.paths
+        ]
     conf[INPUTS] = ",".join(re.sub(r"[,\\]", r"\\\g<0>", each) for each in job.inputs)
     if output := conf.get(OUTPUT):
         named = await fs.resolve(output if _ABSOLUTE.match(output) else f"{base}/{output}")
@@ -66,39 +67,38 @@ async def make_plan(
     found = await cache.find(job.cache, conf)
     if job.is_launcher:
         return Plan([], found, replaces)
-    files = await _find_inputs(fs, conflicts, job)
+    listings = [await _find_inputs(fs, conflicts, group.paths, conf) for group in job.groups]
+    files = [file for listing in listings for file in listing]
     if output and replaces is not None:
         needed = [*job.inputs, *(file.path for file in files), *await cache.paths_in_use(found)]
         await conflicts.check_replaceable(output, [*needed, staging_root, await fs.resolve(".")])
+    await check_bzip2_files(fs, files, conf)
     if job.is_python:
-        _size_python_splits(conf, files, await runner.count_cores())
-    splits = await compute_splits(fs, files, conf)
+        maps = await plan_maps(fs, conf, job.groups, listings, await runner.count_cores())
+        input_bytes = sum(each.split.length for each in maps)
+        splits, items = await anyio.to_thread.run_sync(
+            describe_maps, conf, job.groups, files, await fs.qualify("/"), maps
+        )
+        found += [Found(item, None) for item in items]
+    else:
+        splits = await compute_splits(fs, files, conf)
+        input_bytes = sum(split.length for split in splits)
     conf["mapreduce.input.fileinputformat.numinputfiles"] = len(files)
     conf["mapreduce.job.maps"] = len(splits)
-    return Plan(splits, found, replaces)
+    return Plan(splits, found, replaces, input_bytes)
 
 
 async def _find_inputs(
-    fs: FileSystem, conflicts: Conflicts, job: ConfiguredJob
+    fs: FileSystem, conflicts: Conflicts, paths: list[str], conf: Configuration
 ) -> list[FileStatus]:
     hidden: list[FileStatus] = []
     try:
-        files = await list_inputs(fs, job.inputs, job.conf, hidden)
+        files = await list_inputs(fs, paths, conf, hidden)
     except FileNotFoundError:  # the reason may be a job that has yet to write it
-        if not await conflicts.check_inputs(job.inputs, hidden):
+        if not await conflicts.check_inputs(paths, hidden):
             raise
     else:
-        folders_and_globs = set(job.inputs) - {file.path for file in files}
+        folders_and_globs = set(paths) - {file.path for file in files}
         if not await conflicts.check_inputs(folders_and_globs, hidden):
             return files
-    return await list_inputs(fs, job.inputs, job.conf)  # a clean-up may have changed them
-
-
-def _size_python_splits(conf: Configuration, files: list[FileStatus], cores: int) -> None:
-    """Streaming's API cuts even a small file in two, unless it is told how many maps to aim at."""
-    largest = conf.get_long_bytes("mapreduce.input.fileinputformat.split.maxsize", PYTHON_SPLIT)
-    total = sum(file.length for file in files)
-    busy_cores = min(cores, total // SHARE_OF_A_CORE)
-    maps = max(math.ceil(total / (largest or PYTHON_SPLIT)), busy_cores, 1)
-    if not conf.is_chosen("mapreduce.job.maps"):
-        conf["mapreduce.job.maps"] = maps
+    return await list_inputs(fs, paths, conf)  # a clean-up may have changed them

@@ -1,12 +1,14 @@
 """The settings with which Hadoop Streaming runs commands as mappers, combiners and reducers."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Mapping
 from urllib.parse import quote_plus
 
 from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import Advice, LimitError
+from aioyarnmr.errors import Advice, JobDefinitionError, LimitError
+from aioyarnmr.submission.cache_items import CacheItem
 
 _STREAMING = "org.apache.hadoop.streaming"
 _PIPES = {
@@ -59,6 +61,26 @@ def set_commands(conf: Configuration, commands: Mapping[str, str], env: Mapping[
             )
     # Every setting becomes an environment variable, and one long value would make exec fail.
     conf.setdefault("stream.jobconf.truncate.limit", 20_000)
+
+
+def check_paths(commands: Mapping[str, str], cache: list[CacheItem]) -> None:
+    """Refuse a script that is named by its path on the client, which no task has."""
+    links = {item.link for item in cache}
+    sent = {
+        path: item.link
+        for item in cache
+        if "/" in (path := posixpath.normpath(item.source))
+        and path.split("/")[0] not in {"", *links}
+    }
+    for phase, command in commands.items():
+        for word in command.split()[:2]:  # a program, or an interpreter and its script
+            if link := sent.get(posixpath.normpath(word)):
+                role = {"map": "mapper", "combine": "combiner", "reduce": "reducer"}[phase]
+                raise JobDefinitionError(
+                    f"The {role} names {word}, but tasks find that file as {link}, in their own "
+                    "folder.",
+                    Advice(f"Write {{{role}=}} {{}}.", command.replace(word, link, 1)),
+                )
 
 
 def _io(conf: Configuration, key: str) -> tuple[str, str, str]:

@@ -46,6 +46,8 @@ from aioyarnmr.submission.idempotency import (
 )
 from aioyarnmr.submission.job_conf import ConfiguredJob, configure
 from aioyarnmr.submission.plan import make_plan, resolve_paths
+from aioyarnmr.submission.python_splits import locate_marker
+from aioyarnmr.submission.total_order import find_ranges, sampling_job
 from aioyarnmr.submission.tuning import tune
 
 SUBMITS_AT_ONCE = 16
@@ -133,13 +135,19 @@ class JobSubmitter:
         """Check and stage `job`, then `start` it. If any of that fails, its files are removed."""
         conf, runner, user = job.conf, self._runner, await self._runner.get_user()
         root = await runner.get_staging_root(conf)
+        sampling = sampling_job(job)
         plan = await make_plan(self._fs, runner, self._cache, job, root.path)
+        if sampling:
+            say("Sampling the mapper's keys, for total_order.")
+            run = partial(self._prepare_and, self._start, say=say)
+            ranges = await find_ranges(self._fs, self._rollbacks, run, sampling, conf, root.path)
+            plan.cache.append(ranges)
         packages = job.needs and await self._environments.prepare(
             job.definition, job.needs, conf, say
         )
         tune(
             conf,
-            input_bytes=sum(split.length for split in plan.splits),
+            input_bytes=plan.input_bytes,
             maps=len(plan.splits),
             only_pipes=job.only_pipes,
             is_python=job.is_python,
@@ -172,7 +180,7 @@ class JobSubmitter:
                 await self._environments.stage(packages, conf) if packages else []
             )
             cache = await self._cache.stage(found, conf, record.folder, store_folder(conf, user))
-            splits = plan.splits
+            splits = await anyio.to_thread.run_sync(locate_marker, plan.splits, cache)
             if job.is_launcher:  # its one map needs a file to open, and reads nothing of it
                 splits = [Split((FileRange(await self._fs.qualify(record.job_xml), 0, 0),))]
             prepared = await self._prepared(record, job)

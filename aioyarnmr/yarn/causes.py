@@ -13,6 +13,7 @@ from aioyarnmr.runners.diagnosis import (
     command_failed,
     first_lines,
     killed_by_signal,
+    last_input,
     last_words,
     memory_setting,
     not_found,
@@ -62,6 +63,8 @@ def explain(evidence: Evidence) -> Diagnosis:
     if not evidence.attempt:
         return diagnosis
     input_file = diagnosis.input_file or _input_file(evidence.attempt.id, evidence.syslog)
+    if diagnosis.cause is Cause.JAVA_EXCEPTION and "_m_" in evidence.attempt.id:
+        input_file = input_file or last_input(evidence.stderr)
     return replace(diagnosis, attempt=evidence.attempt.id, input_file=input_file)
 
 

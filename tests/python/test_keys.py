@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from aioyarnmr.python.runtime.failures import BadPairError
 from aioyarnmr.python.runtime.keys import encode_key
 from aioyarnmr.python.runtime.pairs import format_pair, parse_pair
-from aioyarnmr.python.runtime.records import read_groups
+from aioyarnmr.python.runtime.records import Groups
 from aioyarnmr.python.runtime.shuffle import Shuffler
 
 quick = settings(max_examples=150)
@@ -56,11 +56,11 @@ def test_bytes_compare_as_their_keys_do_whatever_follows_them(some):
 @given(keys)
 def test_a_key_comes_through_the_shuffle_and_the_output_with_its_types(key):
     stream = io.BytesIO()
-    Shuffler(stream, combiner=None, combiner_label="", secondary_sort=False).shuffle(
+    Shuffler(stream, combiner=None, combiner_label="", partition=len, secondary_sort=False).shuffle(
         iter([(key, 0)])
     )
     stream.seek(0)
-    [(shuffled, _)] = read_groups(stream, secondary_sort=False)
+    [(shuffled, _)] = Groups(stream, secondary_sort=False)
     assert repr(shuffled) == repr(parse_pair(format_pair(key, 0))[0]) == repr(key)
 
 

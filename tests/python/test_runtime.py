@@ -24,7 +24,7 @@ def failure_of(run, *splits, **definition):
 
 
 def yielding(*pairs):
-    return lambda line: pairs
+    return lambda line: list(pairs)
 
 
 def make_total():
@@ -167,14 +167,9 @@ def test_a_counter_that_hadoop_would_lose_is_refused(name):
         Task().count(name)
 
 
-def test_a_split_of_many_files_does_not_pass_for_its_first(run):
-    run.env["mapred_input_format_class"] = "org.apache.hadoop.mapred.lib.CombineTextInputFormat"
-    assert run(b"a\n", mapper=lambda line, task: [(task.input_file, 1)]).pairs == [(None, 1)]
-
-
 def test_too_many_counters_and_fractions_are_refused():
     task = Task()
-    for number in range(120):
+    for number in range(116):
         task.count(str(number))
     with pytest.raises(ValueError, match=r"mapreduce\.job\.counters\.max"):
         task.count("one more")
@@ -296,7 +291,8 @@ def test_mistakes_in_a_function_are_explained(run):
 
     for definition, said in [
         ({"combiner": renames}, "The combiner renames yielded the key 'X' when given 'x'"),
-        ({"combiner": lambda key, values: (key, 1)}, "The combiner <lambda> yielded 'x', which"),
+        ({"combiner": lambda key, values: (key, 1)}, "The combiner <lambda> returned ('x', 1), of"),
+        ({"reducer": lambda key, values: ((1, 2), (3, 4))}, "returned ((1, 2), (3, 4)), of type"),
         ({"reducer": holds_itself}, "The reducer holds_itself yielded a value that holds itself"),
         ({"mapper": lambda line: {("a", "b"): 1}}, "returned {('a', 'b'): 1}, of type dict"),
         ({"mapper": lambda line: [(1, threading.Lock())]}, "_thread.lock, which cannot be pickled"),
@@ -329,6 +325,7 @@ def test_an_exception_is_reported_with_the_users_source_lines(run):
         "kind": "exception",
         "message": "ZeroDivisionError: division by zero",
         "input_file": INPUT_FILE,
+        "place": "line 2: ''",
         "attempt": ATTEMPT,
     }
 

@@ -6,13 +6,15 @@ import json
 import platform
 import sys
 
-from .spec import JobSpec, attempt_id, input_file
+from .spec import JobSpec, attempt_id
 
 FAILURE_PREFIX = "aioyarnmr:failure:"
+READING_PREFIX = "aioyarnmr:last input:"
 # Success is not 0, which a stray exit() in C code would give with half the output written.
 EXIT_FINISHED = 80
 EXIT_EXPLAINED = 81
 EXIT_UNFIT = 82  # explained too, and the fault lies with this node's Python
+_PLACE = "_aioyarnmr_place"
 _MAX_MESSAGE = 2_000
 _MAX_TRACEBACK = 12_000
 
@@ -31,6 +33,12 @@ class TaskError(Exception):
 
 class BadPairError(ValueError):
     """A function gave something that is no pair, or that cannot be sent or written."""
+
+
+def note_place(error: BaseException, place: str | None) -> BaseException:
+    """Records which record or key was at hand. The first note is the nearest to the cause."""
+    vars(error).setdefault(_PLACE, place)
+    return error
 
 
 def type_name(value: object) -> str:
@@ -62,7 +70,7 @@ def _import_advice(error: ImportError, packages: dict[str, str]) -> tuple[str, .
     )
 
 
-def describe_failure(error: BaseException, spec: JobSpec) -> str:
+def describe_failure(error: BaseException, spec: JobSpec, input_file: str | None) -> str:
     """The traceback, and the line that the client reads."""
     import traceback
 
@@ -87,7 +95,8 @@ def describe_failure(error: BaseException, spec: JobSpec) -> str:
         "message": message.strip()[:_MAX_MESSAGE],
         "advice": advice,
         "traceback": text[-_MAX_TRACEBACK:],
-        "input_file": input_file(),
+        "input_file": input_file,
+        "place": vars(error).get(_PLACE),
         "attempt": attempt_id(),
     }
     return f"\n{text}{FAILURE_PREFIX}{json.dumps(report)}\n"

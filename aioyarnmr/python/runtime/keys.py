@@ -5,6 +5,7 @@ No key's bytes begin another's, so they may be joined or followed by anything.
 
 from __future__ import annotations
 
+import sys
 from math import floor, inf
 from struct import Struct
 from typing import Any, Callable
@@ -33,6 +34,34 @@ def encode_key(key: object) -> bytes:
     if type(key) is str:
         return _STRING % key.encode("utf-8", "surrogatepass").replace(b"\0", b"\0\xff")
     return _ENCODERS.get(type(key), _other)(key)
+
+
+def encode_with_order(key: object) -> bytes:
+    if not isinstance(key, tuple) or len(key) != 2:
+        raise BadPairError(f"the key {excerpt(key)}, but secondary_sort needs (key, order)")
+    return encode_key(key)
+
+
+def plain(value: Any) -> Any:
+    """The built-in value that a NumPy scalar or a subclass equals. Any other stays as it is."""
+    if is_numpy_scalar(value):
+        return value.item()
+    for kind, convert in _PLAIN:
+        if isinstance(value, kind):
+            return convert(value)
+    return value
+
+
+def plain_key(key: Any) -> Any:
+    if isinstance(key, tuple) and type(key).__eq__ is tuple.__eq__:
+        return getattr(key, "_make", tuple)(map(plain_key, key))
+    return plain(key)
+
+
+def is_numpy_scalar(value: Any) -> bool:
+    """Of a number or a string. A date or a duration would become a bare count of its units."""
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(value, numpy.generic) and value.dtype.kind in "biufSU"
 
 
 def _integer(key: int) -> bytes:
@@ -67,6 +96,13 @@ def _other(key: object) -> bytes:
     )
 
 
+# The base class's own method, since str() of an enum's member is its name.
+_PLAIN: tuple[tuple[type, Callable[[Any], Any]], ...] = (
+    (bool, bool),
+    (int, int.__int__),
+    (float, float.__float__),
+    (str, str.__str__),
+)
 _ENCODERS: dict[type, Callable[[Any], bytes]] = {
     type(None): lambda _: _NONE,
     bool: _integer,

@@ -5,56 +5,72 @@ from __future__ import annotations
 from collections.abc import Iterable
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Callable
 
 from .calls import as_pair
 from .failures import BadPairError, excerpt, type_name
+from .keys import plain
 from .pairs import format_pair
+from .spec import JobSpec, configured
 
 _PRINTABLE = frozenset({int, float, Decimal, date, datetime, time})
 _BATCH_CHARACTERS = 1 << 16
 _USE_PAIRS = 'Convert it, or use write_as="pairs"'
 
 
-def write_output(pairs: Iterable[Any], stream: BinaryIO, write_as: str) -> None:
-    format_line = format_pair if write_as == "pairs" else _format_text
+def write_output(pairs: Iterable[Any], stream: BinaryIO, spec: JobSpec) -> int:
+    """Returns how many pairs there were."""
+    format_line = format_pair if spec.write_as == "pairs" else _text_formatter()
+    encoding = spec.write_options.get("encoding", "utf-8")
     lines: list[str] = []
-    size = 0
+    size = count = 0
     for pair in pairs:
         key, value = pair if type(pair) is tuple and len(pair) == 2 else as_pair(pair)
         try:
             line = format_line(key, value)
+            if not line.isascii():
+                line.encode(encoding, "surrogateescape")  # while its record is still the task's
         except RecursionError:
             raise BadPairError("a value that holds itself, or is nested too deeply") from None
+        except UnicodeEncodeError as error:
+            what = "a lone surrogate" if encoding == "utf-8" else repr(line[error.start])
+            problem = f"{what}, which {encoding.upper()} cannot hold. {_USE_PAIRS}"
+            raise BadPairError(problem) from None
         lines.append(line)
         size += len(line) + 1
         if size > _BATCH_CHARACTERS:
-            _write_lines(lines, stream)
+            count += _write_lines(lines, stream, encoding)
             size = 0
-    _write_lines(lines, stream)
+    return count + _write_lines(lines, stream, encoding)
 
 
-def _write_lines(lines: list[str], stream: BinaryIO) -> None:
+def _write_lines(lines: list[str], stream: BinaryIO, encoding: str) -> int:
+    count = len(lines)
     lines.append("")
-    try:
-        stream.write("\n".join(lines).encode("utf-8", "surrogateescape"))
-    except UnicodeEncodeError:
-        raise BadPairError(f"a lone surrogate, which UTF-8 cannot hold. {_USE_PAIRS}") from None
+    stream.write("\n".join(lines).encode(encoding, "surrogateescape"))
     lines.clear()
+    return count
 
 
-def _format_text(key: object, value: object) -> str:
-    """Columns with tabs between. As in Hadoop, a key or value of None is left out."""
-    columns = _columns(key) + _columns(value)
-    line = "\t".join(columns)
-    # A string at the end is the rest of the line, tabs and all.
-    checked = columns[:-1] if type(key if value is None else value) is str else columns
-    if "\n" in line or "\r" in line or "\t" in "".join(checked):
-        raise BadPairError(
-            f"{excerpt((key, value))}, where a tab or a line break would shift the columns or "
-            f"lines of plain text. {_USE_PAIRS}"
-        )
-    return line
+def _text_formatter() -> Callable[[object, object], str]:
+    """Columns with a separator between. As in Hadoop, a key or value of None is left out."""
+    chosen = configured("mapreduce.output.textoutputformat.separator")
+    separator = "\t" if chosen is None else chosen
+    name = "a tab" if separator == "\t" else repr(separator)
+
+    def format_text(key: object, value: object) -> str:
+        columns = _columns(key) + _columns(value)
+        line = separator.join(columns)
+        # A string at the end is the rest of the line, separators and all.
+        checked = columns[:-1] if isinstance(key if value is None else value, str) else columns
+        if "\n" in line or "\r" in line or (separator and separator in "\n".join(checked)):
+            raise BadPairError(
+                f"{excerpt((key, value))}, where {name} or a line break would shift the columns "
+                f"or lines of plain text. {_USE_PAIRS}"
+            )
+        return line
+
+    return format_text
 
 
 def _columns(item: object) -> list[str]:
@@ -74,6 +90,8 @@ def _column(item: object) -> str:
         return "true" if item else "false"
     if type(item) is bytes:
         return item.decode("utf-8", "surrogateescape")
+    if type(equal := plain(item)) is not type(item):
+        return _column(equal)
     raise BadPairError(
         f"{excerpt(item)}, of type {type_name(item)}, which is no column of text. {_USE_PAIRS}"
     )

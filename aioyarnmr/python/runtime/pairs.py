@@ -17,7 +17,7 @@ from math import isfinite
 from typing import Any, Callable
 
 from .failures import BadPairError, excerpt, type_name
-from .keys import encode_key
+from .keys import encode_key, plain, plain_key
 
 _MAX_DECIMAL = 10**4000  # Python refuses to convert longer numbers to and from decimal
 _SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")  # JSON would join the two
@@ -59,6 +59,7 @@ def _key(key: object) -> str:
     if type(key) is str and key.isascii():
         return encode_basestring_ascii(key)
     if type(key) is not int:
+        key = plain_key(key)
         encode_key(key)  # refuses what a key may not be
     return _WRITERS.get(type(key), _other)(key)
 
@@ -91,6 +92,7 @@ def _dict(value: dict[Any, Any]) -> str:
         return _tag("dict", list(value.items()))
     writer, members = _WRITERS.get, []
     for name, item in value.items():
+        name = name if type(name) is str else plain(name)
         if type(name) is not str or (text := _string(name))[0] != '"':
             return _tag("dict", list(value.items()))
         members.append(f"{text}:{writer(type(item), _other)(item)}")
@@ -116,6 +118,8 @@ def _defaultdict(value: defaultdict[Any, Any]) -> str:
 def _other(value: object) -> str:
     if isinstance(value, tuple):
         return _list(value)
+    if type(equal := plain(value)) is not type(value):
+        return _write(equal)
     raise BadPairError(
         f"{excerpt(value)}, of type {type_name(value)}, which the output cannot hold. "
         "Convert it to plain numbers, strings, lists and dicts"

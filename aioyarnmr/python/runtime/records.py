@@ -1,6 +1,6 @@
 """The records between map and reduce. Each holds many values of one key, so Hadoop sorts few.
 
-A record's key is the canonical bytes and a checksum to partition by. Its value is a marshalled
+A record's key is the canonical bytes and four more to partition by. Its value is a marshalled
 `(key, values, has_pickles)`, with the key as it was yielded, so that 2.0 does not become 2.
 Numbers and strings are among the values as they are; each `bytes` is a pickle of anything else.
 """
@@ -13,10 +13,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from operator import itemgetter
 from struct import Struct
-from typing import Any, BinaryIO
-from zlib import crc32
+from typing import Any, BinaryIO, Callable
 
-from .failures import BadPairError, type_name
+from .failures import BadPairError, excerpt, type_name
 from .keys import encode_key
 
 _RECORD_VALUES = 8192
@@ -24,6 +23,7 @@ _RECORD_BYTES = 1 << 18  # a reducer's JVM holds one record of every segment tha
 _MARSHAL_VERSION = 2  # the quickest, and every Python reads it
 _I32 = Struct(">I")
 _TWO_I32 = Struct(">II")
+_NO_KEY = object()
 
 
 def freeze(value: object) -> bytes:
@@ -46,9 +46,14 @@ def thaw(values: list[Any]) -> Iterator[Any]:
     return (loads(value) if type(value) is bytes else value for value in values)
 
 
+def write_record(stream: BinaryIO, key: bytes, value: bytes) -> None:
+    stream.write(b"".join((_I32.pack(len(key)), key, _I32.pack(len(value)), value)))
+
+
 def write_records(
     stream: BinaryIO,
     groups: Iterable[tuple[bytes, Any, list[Any]]],
+    partition: Callable[[bytes], int],
     *,
     has_pickles: bool,
     secondary_sort: bool,
@@ -64,29 +69,60 @@ def write_records(
             except ValueError:  # the key is a named tuple
                 payload = dumps(freeze((key, values, has_pickles)), _MARSHAL_VERSION)
             if count == 1 or len(payload) <= _RECORD_BYTES:
-                checksum = crc32(encode_key(key[0]) if secondary_sort else encoded)
-                tail = pack_two(checksum, len(payload))
+                ending = partition(encode_key(key[0]) if secondary_sort else encoded)
+                tail = pack_two(ending, len(payload))
                 write(join((pack_one(len(encoded) + 4), encoded, tail, payload)))
                 continue
         step = min(_RECORD_VALUES, count // 8 + 1)
         for start in range(0, count, step):
             part = encoded, key, values[start : start + step]
-            write_records(stream, [part], has_pickles=has_pickles, secondary_sort=secondary_sort)
+            write_records(
+                stream, [part], partition, has_pickles=has_pickles, secondary_sort=secondary_sort
+            )
 
 
-def read_groups(stream: BinaryIO, *, secondary_sort: bool) -> Iterator[tuple[Any, Iterator[Any]]]:
-    """Each key of a reducer's input, with an iterator that reads its values as they are used."""
-    key_of = (lambda record: record[0][0]) if secondary_sort else itemgetter(0)
-    values_of, flatten = itemgetter(1), chain.from_iterable
-    for key, records in groupby(_read_records(stream), key_of):
-        yield key, flatten(map(values_of, records))
+class Groups:
+    """Iterates over each key of a reducer's input, with values that are read as they are used.
 
+    Attributes:
+        keys: How many keys there were, once all have been read.
+        pairs: How many values.
+        heaviest: The key that had the most values, and their number.
+    """
 
-def _read_records(stream: BinaryIO) -> Iterator[tuple[Any, ...]]:
-    read, number, loads = stream.read, _I32.unpack_from, marshal.loads
-    while head := read(4):
-        (key_size,) = number(head)
-        record = loads(read(number(read(key_size + 4), key_size)[0]))
-        if type(record) is bytes:
-            record = pickle.loads(record)
-        yield (record[0], thaw(record[1])) if record[2] else record
+    def __init__(self, stream: BinaryIO, *, secondary_sort: bool) -> None:
+        self.keys = self.pairs = 0
+        self.heaviest: tuple[Any, int] = None, 0
+        self._stream = stream
+        self._secondary_sort = secondary_sort
+        self._key: Any = _NO_KEY
+
+    def __iter__(self) -> Iterator[tuple[Any, Iterator[Any]]]:
+        values_of, flatten = itemgetter(1), chain.from_iterable
+        for key, records in groupby(self._read_records(), itemgetter(0)):
+            self._key = key
+            yield key, flatten(map(values_of, records))
+        self._key = _NO_KEY
+
+    def place(self) -> str | None:
+        """The key that the reducer has, in words."""
+        return None if self._key is _NO_KEY else f"the key {excerpt(self._key)}"
+
+    def _read_records(self) -> Iterator[tuple[Any, Iterable[Any]]]:
+        read, number, loads = self._stream.read, _I32.unpack_from, marshal.loads
+        has_order, last = self._secondary_sort, _NO_KEY
+        keys = pairs = pairs_before = most = 0
+        while head := read(4):
+            (key_size,) = number(head)
+            record = loads(read(number(read(key_size + 4), key_size)[0]))
+            key, values, has_pickles = pickle.loads(record) if type(record) is bytes else record
+            if has_order:
+                key = key[0]
+            if key != last:
+                last, keys, pairs_before = key, keys + 1, pairs
+            pairs += len(values)
+            if pairs - pairs_before > most:
+                most = pairs - pairs_before
+                self.heaviest = key, most
+            yield key, thaw(values) if has_pickles else values
+        self.keys, self.pairs = keys, pairs

@@ -8,8 +8,8 @@ from sys import getsizeof
 from typing import Any, BinaryIO, Callable
 
 from .calls import as_pair, blame
-from .failures import BadPairError, excerpt
-from .keys import encode_key
+from .failures import BadPairError, excerpt, note_place
+from .keys import encode_key, encode_with_order, is_numpy_scalar, plain_key
 from .records import freeze, thaw, write_records
 
 _BUFFER_BYTES = 48 << 20
@@ -19,6 +19,7 @@ _SLOT_BYTES = 12
 _PAIRS_BETWEEN_CHECKS = 1024
 
 _FIXED = frozenset({int, float, bool, type(None)})
+_CONTAINERS = frozenset({tuple, list, dict})
 _END = object()
 
 
@@ -35,17 +36,21 @@ class Shuffler:
         *,
         combiner: Callable[..., Iterable[Any]] | None,
         combiner_label: str,
+        partition: Callable[[bytes], int],
         secondary_sort: bool,
     ) -> None:
         self._stream = stream
         self._combiner = combiner
         self._combiner_label = combiner_label
+        self._partition = partition
         self._secondary_sort = secondary_sort
+        self._pairs = 0
         self._groups: dict[Any, list[Any]] = {}
         self._encoded_keys: list[bytes] = []  # in the order of _groups
         self._has_pickles = False
 
-    def shuffle(self, pairs: Iterator[Any]) -> None:
+    def shuffle(self, pairs: Iterator[Any]) -> int:
+        """Returns how many pairs there were."""
         room = _BUFFER_BYTES
         while self._gather(pairs, room):
             room = _BUFFER_BYTES - sum(_KEY_BYTES + 2 * len(key) for key in self._encoded_keys)
@@ -56,11 +61,12 @@ class Shuffler:
                 self._flush()
                 room = _BUFFER_BYTES
         self._flush()
+        return self._pairs
 
     def _gather(self, pairs: Iterator[Any], room: int) -> bool:
         """Takes pairs until `room` bytes are used, and says whether there may be more."""
         groups, encoded_keys = self._groups, self._encoded_keys
-        encode = _encode_with_order if self._secondary_sort else encode_key
+        encode = encode_with_order if self._secondary_sort else encode_key
         while room > 0:
             pair: Any = _END
             for pair in islice(pairs, _PAIRS_BETWEEN_CHECKS):
@@ -68,20 +74,25 @@ class Shuffler:
                     key, value = pair if type(pair) is tuple else as_pair(pair)
                     values = groups.get(key)
                 except (ValueError, TypeError):
-                    encode(as_pair(pair)[0])  # raises the better error
-                    raise
+                    key, value = as_pair(pair)  # raises the better error, or else encode() will
+                    values = None
                 if values is None:
-                    encoded = encode(key)
-                    encoded_keys.append(encoded)
-                    groups[key] = values = []
-                    room -= _KEY_BYTES + 2 * len(encoded)
+                    try:
+                        encoded = encode(key)
+                    except BadPairError:
+                        encoded = encode(key := plain_key(key))
+                    new: list[Any] = []
+                    if (values := groups.setdefault(key, new)) is new:
+                        encoded_keys.append(encoded)
+                        room -= _KEY_BYTES + 2 * len(encoded)
                 elif type(value) is int:
                     values.append(value)
                     continue
                 if type(value) not in _FIXED:
                     if type(value) is not str:
-                        value, self._has_pickles = freeze(value), True
-                    room -= _OBJECT_BYTES + len(value)
+                        value = self._hold(value)
+                    if type(value) not in _FIXED:
+                        room -= _OBJECT_BYTES + len(value)
                 values.append(value)
                 if room < 0:
                     break
@@ -91,6 +102,15 @@ class Shuffler:
             is_new_object = type(value) is float or (type(value) is int and abs(value) > 256)
             room -= _PAIRS_BETWEEN_CHECKS * (_SLOT_BYTES + is_new_object * getsizeof(value))
         return True
+
+    def _hold(self, value: Any) -> Any:
+        """A value that is no built-in number or string, in a form that cannot change."""
+        if type(value) not in _CONTAINERS and is_numpy_scalar(value):
+            value = value.item()
+            if type(value) in _FIXED or type(value) is str:
+                return value
+        self._has_pickles = True
+        return freeze(value)
 
     def _combine(self, least: int) -> None:
         """Replaces the values of each key that has at least so many with the combiner's."""
@@ -103,33 +123,35 @@ class Shuffler:
                 combined = []
                 for pair in combiner(key, open_values(values)):
                     same, value = pair if type(pair) is tuple and len(pair) == 2 else as_pair(pair)
-                    if same is not key and encode_key(same) != encode_key(key):
+                    if same is not key and encode_key(plain_key(same)) != encode_key(key):
                         raise BadPairError(
                             f"the key {excerpt(same)} when given {excerpt(key)}. "
                             "A combiner must keep its key"
                         )
                     if type(value) not in _FIXED and type(value) is not str:
-                        value, self._has_pickles = freeze(value), True
+                        value = self._hold(value)
                     combined.append(value)
+                self._pairs += len(values) - len(combined)
                 values[:] = combined
         except BadPairError as error:
-            raise blame(self._combiner_label, error) from None
+            raise note_place(
+                blame(self._combiner_label, error), f"the key {excerpt(key)}"
+            ) from None
+        except BaseException as error:
+            note_place(error, f"the key {excerpt(key)}")
+            raise
 
     def _flush(self) -> None:
         if self._combiner:
             self._combine(least=1)
+        self._pairs += sum(map(len, self._groups.values()))
         write_records(
             self._stream,
             zip(self._encoded_keys, self._groups, self._groups.values()),
+            self._partition,
             has_pickles=self._has_pickles,
             secondary_sort=self._secondary_sort,
         )
         self._groups.clear()
         self._encoded_keys.clear()
         self._has_pickles = False
-
-
-def _encode_with_order(key: object) -> bytes:
-    if not isinstance(key, tuple) or len(key) != 2:
-        raise BadPairError(f"the key {excerpt(key)}, but secondary_sort needs (key, order)")
-    return encode_key(key)

@@ -25,6 +25,17 @@ class Code(NamedTuple):
     """Their source, by file and line number, for tracebacks."""
 
 
+class Source(NamedTuple):
+    """How one group of the job's inputs is read, and by which mapper."""
+
+    format: str
+    options: dict[str, Any]
+    mapper: str
+    """The name of its role, which the job may lack."""
+    splits_at_cr: bool
+    """Whether the task must end lines at CR, since Hadoop keeps those for another group."""
+
+
 class JobSpec(NamedTuple):
     """It holds plain data only, so that any version of Python can read it."""
 
@@ -36,8 +47,11 @@ class JobSpec(NamedTuple):
     module_files: dict[str, bytes]
     packages: dict[str, str]
     """The package that holds each imported module on the client, for advice."""
-    read_as: str
+    sources: list[tuple[Any, ...]]
+    """The fields of a `Source` for each group of inputs."""
+    batch_size: int | None
     write_as: str
+    write_options: dict[str, Any]
     decode_errors: str
     secondary_sort: bool
     map_only: bool
@@ -45,12 +59,6 @@ class JobSpec(NamedTuple):
 
 def configured(key: str) -> str | None:
     return os.environ.get(key.replace(".", "_"))
-
-
-def input_file() -> str | None:
-    # Of a split that combines files, Hadoop names only the first.
-    combined = "Combine" in (configured("mapred.input.format.class") or "")
-    return None if combined else configured("mapreduce.map.input.file")
 
 
 def attempt_id() -> str | None:

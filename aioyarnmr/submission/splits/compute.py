@@ -31,12 +31,20 @@ _BYTES_PER_TURN = 32 * 1024
 
 
 async def compute_splits(
-    fs: FileSystem, files: Sequence[FileStatus], conf: Configuration
+    fs: FileSystem,
+    files: Sequence[FileStatus],
+    conf: Configuration,
+    *,
+    locate_small_files: bool = True,
 ) -> list[Split]:
     """The job's splits, longest first. The API and the input format are read from `conf`."""
     chosen = input_format(conf)
-    strategy = {"bytes": _split_by_bytes, "lines": split_by_lines, "combined": _combine}
-    lazy_splits = await strategy[chosen.kind](fs, files, conf, chosen)
+    smallest = 1 if locate_small_files and len(files) <= MANY_FILES else SMALL_FILE
+    if chosen.kind == "lines":
+        lazy_splits = await split_by_lines(fs, files, conf, chosen)
+    else:
+        strategy = _split_by_bytes if chosen.kind == "bytes" else _combine
+        lazy_splits = await strategy(fs, files, conf, chosen, smallest)
     splits = await anyio.to_thread.run_sync(_longest_first, lazy_splits)
     SplitLimits(conf).check_count(len(splits))
     return splits
@@ -47,7 +55,11 @@ def _longest_first(splits: Iterable[Split]) -> list[Split]:
 
 
 async def _split_by_bytes(
-    fs: FileSystem, files: Sequence[FileStatus], conf: Configuration, chosen: InputFormat
+    fs: FileSystem,
+    files: Sequence[FileStatus],
+    conf: Configuration,
+    chosen: InputFormat,
+    smallest: int,
 ) -> Iterator[Split]:
     starts = await anyio.to_thread.run_sync(_split_starts, files, conf, chosen)
     SplitLimits(conf).check_count(sum(map(len, starts)))
@@ -58,7 +70,7 @@ async def _split_by_bytes(
             length = file.length - start if start == starts[-1] else starts.step
             yield Split((FileRange(file.path, start, length),), hosts(file.blocks, start, length))
 
-    located = await _locate(fs, files, conf, may_skip=True)
+    located = await _locate(fs, files, conf, smallest)
     return (split for splits in map(cut, located, starts) for split in splits)
 
 
@@ -83,20 +95,26 @@ def _split_starts(
 
 
 async def _combine(
-    fs: FileSystem, files: Sequence[FileStatus], conf: Configuration, chosen: InputFormat
+    fs: FileSystem,
+    files: Sequence[FileStatus],
+    conf: Configuration,
+    chosen: InputFormat,
+    smallest: int,
 ) -> Iterator[Split]:
     packer = Packer(conf, chosen)
     SplitLimits(conf).check_count(await anyio.to_thread.run_sync(packer.fewest_splits, files))
     # With no largest size, it is the hosts that divide the input.
     is_sized = conf.get_int(f"{_SPLIT}.maxsize", 0) > 0
-    return packer.pack(await _locate(fs, files, conf, may_skip=is_sized))
+    return packer.pack(await _locate(fs, files, conf, smallest if is_sized else 1))
 
 
 async def _locate(
-    fs: FileSystem, files: Sequence[FileStatus], conf: Configuration, *, may_skip: bool
+    fs: FileSystem, files: Sequence[FileStatus], conf: Configuration, smallest: int
 ) -> Iterator[LocatedFile]:
-    """Lazy, because each object that is held lengthens the garbage collector's pauses."""
-    smallest = SMALL_FILE if may_skip and len(files) > MANY_FILES else 1
+    """Asks where the files of at least `smallest` bytes are.
+
+    The result is lazy, because each object that is held lengthens the garbage collector's pauses.
+    """
     hosts_wanted = SplitLimits(conf).max_hosts > 0
     paths = [file.path for file in files if hosts_wanted and file.length >= smallest]
     blocks = dict(zip(paths, await map_bounded(fs.get_block_locations, paths), strict=True))

@@ -11,6 +11,7 @@ _OLD = "org.apache.hadoop.mapred"
 _NEW = "org.apache.hadoop.mapreduce.lib.input"
 _STREAMING = "org.apache.hadoop.streaming"
 
+FORMAT_CLASS = "mapred.input.format.class"
 _MAX_MAPS = "mapreduce.job.max.map"
 _MAX_META_SIZE = "mapreduce.job.split.metainfo.maxsize"
 _ADVICE = "Use larger splits or CombineTextInputFormat, or raise that setting."
@@ -73,6 +74,11 @@ def input_format_name(short_or_full: str, new_api: bool) -> str:
     return f"{package}.{short_or_full}"
 
 
+def short_format_name(conf: Configuration) -> str:
+    """The input format of a job in the old API, which Streaming uses, without its package."""
+    return (conf.get(FORMAT_CLASS, "").strip() or "TextInputFormat").rpartition(".")[2]
+
+
 def check_input_format(conf: Configuration) -> None:
     """Refuses a format that only Java can split, or that belongs to the other API."""
     input_format(conf)
@@ -80,7 +86,7 @@ def check_input_format(conf: Configuration) -> None:
 
 def input_format(conf: Configuration) -> InputFormat:
     new_api = uses_new_api(conf)
-    key = "mapreduce.job.inputformat.class" if new_api else "mapred.input.format.class"
+    key = "mapreduce.job.inputformat.class" if new_api else FORMAT_CLASS
     name = conf.get(key, "").strip() or input_format_name("TextInputFormat", new_api)
     package, _, short = name.rpartition(".")
     known = _FORMATS.get(short)

@@ -5,6 +5,7 @@ from functools import partial
 
 import anyio.to_thread
 
+from aioyarnmr.compression import BZIP2_HEADER, check_bzip2_header
 from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import (
@@ -18,6 +19,7 @@ from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.models.files import FileStatus
 from aioyarnmr.submission.splits.formats import input_format
 
+_HEAD_BYTES = 1024
 _PATH_FILTER = "mapreduce.input.pathFilter.class"
 _RECURSIVE = "mapreduce.input.fileinputformat.input.dir.recursive"
 _IGNORE_FOLDERS = "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs"
@@ -53,6 +55,28 @@ async def list_inputs(
     if folders and not conf.get_bool(_IGNORE_FOLDERS, False):
         raise _sub_folder_error(folders[0])
     return [entry for entry in entries if not entry.is_dir]
+
+
+async def read_head(fs: FileSystem, path: str) -> bytes:
+    """Enough of a file to tell its format."""
+    async with fs.open(path, 0, _HEAD_BYTES) as reader:
+        return b"".join([chunk async for chunk in reader])
+
+
+async def check_bzip2_files(fs: FileSystem, files: list[FileStatus], conf: Configuration) -> None:
+    """Hadoop searches a .bz2 file for blocks, and takes one that has none for an empty input."""
+
+    async def check(path: str) -> None:
+        header = (await read_head(fs, path))[:BZIP2_HEADER]
+        try:
+            check_bzip2_header(header)
+        except (OSError, EOFError) as error:
+            raise JobDefinitionError(
+                f"Cannot read the input {path}: {error}.", "Compress it with bzip2, or rename it."
+            ) from None
+
+    if input_format(conf).unsplittable_suffixes:  # the others take no notice of a file's name
+        await map_bounded(check, [f.path for f in files if f.path.lower().endswith(".bz2")])
 
 
 def _visible(entries: list[FileStatus]) -> list[FileStatus]:

@@ -1,0 +1,237 @@
+"""A Python job's splits, and the files that tell each task what its own split holds."""
+
+import json
+import math
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+from io import BytesIO
+from typing import NamedTuple
+
+import anyio.to_thread
+
+from aioyarnmr.concurrency import map_bounded
+from aioyarnmr.conf import Configuration
+from aioyarnmr.errors import Advice, JobDefinitionError
+from aioyarnmr.formats import InputGroup
+from aioyarnmr.hdfs import FileSystem
+from aioyarnmr.models.files import FileRange, FileStatus, Split
+from aioyarnmr.models.writable import read_text
+from aioyarnmr.python.packing import DELIMITER
+from aioyarnmr.python.runtime.framing import (
+    MARKER,
+    PRINTERS,
+    SPLITS_LINK,
+    Piece,
+    foreign_format,
+)
+from aioyarnmr.python.runtime.ranges import SAMPLING
+from aioyarnmr.runners.cache_entries import CacheEntry
+from aioyarnmr.submission.cache_items import CacheItem
+from aioyarnmr.submission.python_settings import send_whole
+from aioyarnmr.submission.splits import compute_splits, input_format_name
+from aioyarnmr.submission.splits.combining import combine, work_in
+from aioyarnmr.submission.splits.formats import FORMAT_CLASS, SplitLimits, short_format_name
+from aioyarnmr.submission.splits.inputs import read_head
+
+PYTHON_SPLIT = 64 * 2**20
+# Where tasks start so quickly that each core is worth a map, a core gets at least this much.
+SHARE_OF_A_CORE = 2 * 2**20
+
+_MAPS = "mapreduce.job.maps"
+_SPLIT = "mapreduce.input.fileinputformat.split"
+_LONGEST_LINE = "mapreduce.input.linerecordreader.line.maxlength"
+_MARKER_LINK = "aioyarnmr-marker"
+# It stands for the marker until that is staged. A range of no length gives a file's first record.
+_MARKER_RANGE = FileRange(_MARKER_LINK, 0, 0)
+
+
+class MapInput(NamedTuple):
+    """What one map reads: the number of its group of inputs, and the split."""
+
+    group: int
+    split: Split
+
+
+async def plan_maps(
+    fs: FileSystem,
+    conf: Configuration,
+    groups: list[InputGroup],
+    listings: list[list[FileStatus]],
+    cores: int,
+) -> list[MapInput]:
+    """The job's maps, longest first. `listings` has the files of each group."""
+    total = sum(file.length for files in listings for file in files)
+    largest = conf.get_long_bytes(f"{_SPLIT}.maxsize", PYTHON_SPLIT) or PYTHON_SPLIT
+    wanted = max(math.ceil(total / largest), min(cores, total // SHARE_OF_A_CORE), 1)
+    if conf.is_chosen(_MAPS):
+        wanted = max(conf.get_int(_MAPS, wanted), 1)
+    if "SequenceFile" in short_format_name(conf):
+        await _frame_sequence_files(fs, conf, [file for files in listings for file in files])
+
+    maps: list[MapInput] = []
+    for number, (group, files) in enumerate(zip(groups, listings, strict=True)):
+        share = math.ceil(wanted * sum(file.length for file in files) / max(total, 1))
+        splits = await _split_lines(fs, conf, files, max(share, 1), largest)
+        if group.read_as.name != "bytes" and "SequenceFile" not in short_format_name(conf):
+            await _check_cut_files(fs, splits)
+        maps += [MapInput(number, split) for split in splits]
+    SplitLimits(conf).check_count(len(maps))
+    if len(maps) > (sampled := conf.get_int(SAMPLING, len(maps))):
+        maps = [maps[number * len(maps) // sampled] for number in range(sampled)]
+    return await anyio.to_thread.run_sync(lambda: sorted(maps, key=lambda one: -one.split.length))
+
+
+async def _split_lines(
+    fs: FileSystem, job_conf: Configuration, files: list[FileStatus], maps: int, largest: int
+) -> list[Split]:
+    """Hadoop's own splits. Unless the job names an input format, the small ones are combined."""
+    conf = job_conf.copy()
+    conf[_MAPS] = maps  # Streaming's API would cut even a small file in two
+    delimiter = conf.get(DELIMITER, "")
+    overlaps = any(delimiter.startswith(delimiter[at:]) for at in range(1, len(delimiter)))
+    if overlaps and short_format_name(conf) in ("TextInputFormat", "CombineTextInputFormat"):
+        # In a run such as LF LF LF, only a reader that began at the start knows which two end a
+        # record.
+        conf.update({f"{_SPLIT}.minsize": 2**62, FORMAT_CLASS: _class("TextInputFormat")})
+    if FORMAT_CLASS in job_conf or _LONGEST_LINE in conf or len(files) < 2:
+        return await compute_splits(fs, files, conf)
+
+    conf["mapreduce.job.max.map"] = -1  # the limit is on what is left after combining
+    splits = await compute_splits(fs, files, conf, locate_small_files=False)
+    root = (await fs.qualify("/")).removesuffix("/")
+
+    def combined() -> list[Split]:
+        order = {root + file.path: number for number, file in enumerate(files)}
+        splits.sort(key=lambda split: (order[split.ranges[0].path], split.ranges[0].start))
+        work = sum(map(work_in, splits))
+        return list(combine(splits, work / max(maps, math.ceil(work / largest))))
+
+    return await anyio.to_thread.run_sync(combined)
+
+
+async def _check_cut_files(fs: FileSystem, splits: list[Split]) -> None:
+    """A task that starts in the middle of a file cannot see what kind of file it is."""
+
+    async def check(uri: str) -> None:
+        if found := foreign_format(await read_head(fs, uri)):
+            raise JobDefinitionError(f"{uri} is {found[0]}, not lines of text.", Advice(found[1]))
+
+    cut = {part.path for split in splits for part in split.ranges if part.start}
+    await map_bounded(check, [uri for uri in sorted(cut) if not uri.lower().endswith(".bz2")])
+
+
+async def _frame_sequence_files(
+    fs: FileSystem, conf: Configuration, files: list[FileStatus]
+) -> None:
+    async def classes_of(file: FileStatus) -> tuple[str, str]:
+        header = BytesIO(await read_head(fs, file.path))
+        try:
+            if header.read(4)[:3] == b"SEQ":
+                key, value = read_text(header), read_text(header)
+                return key.removeprefix(io), value.removeprefix(io)
+        except ValueError:
+            pass
+        raise JobDefinitionError(f"{file.path} is not a SequenceFile, which {name} needs.")
+
+    name, io = short_format_name(conf), "org.apache.hadoop.io."
+    if name == "SequenceFileAsBinaryInputFormat":
+        return send_whole(conf, "BytesWritable", "BytesWritable")
+    if name != "SequenceFileAsTextInputFormat":
+        found = set(await map_bounded(classes_of, [file for file in files if file.length]))
+        classes = {each for pair in found for each in pair}
+        if len(found) == 1 and classes <= PRINTERS.keys():
+            return send_whole(conf, *found.pop())
+        # Java prints any other class, but it would print a BytesWritable in hexadecimal.
+        if "BytesWritable" in classes or name == "SequenceFileInputFilter":
+            raise JobDefinitionError(
+                f"With {name}, a Python task cannot be given whole records from SequenceFiles "
+                f"that hold {' and '.join(sorted(classes))}.",
+                Advice(
+                    'Use {input_format_class="SequenceFileAsBinaryInputFormat"} with '
+                    '{read_as="bytes"}, or SequenceFileAsTextInputFormat.'
+                ),
+            )
+        conf[FORMAT_CLASS] = _class("SequenceFileAsTextInputFormat")
+    return send_whole(conf, "Text", "Text")
+
+
+def describe_maps(
+    conf: Configuration,
+    groups: list[InputGroup],
+    files: list[FileStatus],
+    root: str,
+    maps: list[MapInput],
+) -> tuple[list[Split], list[CacheItem]]:
+    """The splits that Hadoop is to read, and the files that tasks need to make sense of them.
+
+    It also names the input format that can read those splits. Call it in a thread.
+    """
+    splits = [each.split for each in maps]
+    is_combined = any(len(split.ranges) > 1 for split in splits)
+    name = short_format_name(conf)
+    if name == "NLineInputFormat" and DELIMITER in conf:
+        conf[FORMAT_CLASS] = _class("TextInputFormat")  # the same reader, but it takes a delimiter
+    elif name == "TextInputFormat" and is_combined:
+        conf[FORMAT_CLASS] = _class("CombineTextInputFormat")
+    if not is_combined and len(groups) == 1 and not groups[0].read_as.options.get("skip_lines"):
+        return splits, []  # Hadoop's own variables say all that a task needs
+
+    lengths = {root.removesuffix("/") + file.path: file.length for file in files}
+
+    def pieces(split: Split) -> list[Piece]:
+        if len(split.ranges) > 1 and name == "CombineSequenceFileInputFormat":
+            return [Piece(None, 0, split.length)]  # it could not read the marker
+        return [
+            Piece(
+                part.path,
+                part.start,
+                part.length,
+                part.start + part.length + 1 >= lengths[part.path],
+            )
+            for part in split.ranges
+        ]
+
+    listed = "\n".join(json.dumps([each.group, pieces(each.split)]) for each in maps)
+    items = [CacheItem(SPLITS_LINK, SPLITS_LINK, content=listed.encode())]
+    conf[MARKER] = marker = _new_marker(delimiter := conf.get(DELIMITER) or "\n")
+    if is_combined and name != "CombineSequenceFileInputFormat":
+        _check_marker_arrives(conf, marker + delimiter)
+        items.append(CacheItem(_MARKER_LINK, _MARKER_LINK, content=marker.encode()))
+        splits = [_with_markers(split) for split in splits]
+    return splits, items
+
+
+def locate_marker(splits: list[Split], cache: Sequence[CacheEntry]) -> list[Split]:
+    """The splits with the URI at which the marker has been staged."""
+    uris = [entry.uri for entry in cache if entry.link == _MARKER_LINK]
+    if not uris:
+        return splits
+    staged = FileRange(uris[0], 0, 0)
+    return [
+        replace(split, ranges=tuple(staged if p is _MARKER_RANGE else p for p in split.ranges))
+        for split in splits
+    ]
+
+
+def _with_markers(split: Split) -> Split:
+    ranges = [each for part in split.ranges for each in (_MARKER_RANGE, part)]
+    return replace(split, ranges=tuple(ranges[1:]))
+
+
+def _new_marker(delimiter: str) -> str:
+    """Text that no input holds, and that is one record."""
+    while delimiter in (marker := secrets.token_hex(16)):
+        pass
+    return marker
+
+
+def _check_marker_arrives(conf: Configuration, line: str) -> None:
+    if conf.get_int(_LONGEST_LINE, 2**31) <= len(line):
+        raise JobDefinitionError(
+            f"A Python job that combines files needs a {_LONGEST_LINE} above {len(line)}."
+        )
+
+
+def _class(short_name: str) -> str:
+    return input_format_name(short_name, new_api=False)
