@@ -46,13 +46,14 @@ from aioyarnmr.models.applications import (
     ApplicationState,
     ApplicationSubmission,
     Container,
+    ContainerLog,
     LocalResource,
 )
 from aioyarnmr.models.cluster import ClusterInfo, ClusterMetrics, Node, Queue
 from aioyarnmr.models.counters import CounterGroup, Counters
 from aioyarnmr.models.credentials import Credentials, Token
 from aioyarnmr.models.diagnosis import Cause, Diagnosis, JobFailedError, JobKilledError
-from aioyarnmr.models.files import BlockLocation, ContentSummary, FileStatus, FsStatus
+from aioyarnmr.models.files import BlockLocation, ContentSummary, FileRange, FileStatus, FsStatus
 from aioyarnmr.models.ids import JobID, TaskAttemptID, TaskID, TaskType
 from aioyarnmr.models.roles import Command, JavaClass
 from aioyarnmr.models.status import JobPriority, JobState, JobStatus, RunState
@@ -88,11 +89,13 @@ __all__ = [
     "Configuration",
     "ConfigurationError",
     "Container",
+    "ContainerLog",
     "ContentSummary",
     "CounterGroup",
     "Counters",
     "Credentials",
     "Diagnosis",
+    "FileRange",
     "FileReader",
     "FileStatus",
     "FileSystem",

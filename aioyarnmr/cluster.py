@@ -3,7 +3,8 @@
 import asyncio
 import copy
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
@@ -23,6 +24,7 @@ from aioyarnmr.http.session import Session
 from aioyarnmr.http.tls import Cert, Verify
 from aioyarnmr.jar_job import JarJob
 from aioyarnmr.job import Job
+from aioyarnmr.models.applications import ContainerLog
 from aioyarnmr.models.cluster import ClusterMetrics, Node, Queue
 from aioyarnmr.models.credentials import Credentials
 from aioyarnmr.models.ids import JobID
@@ -210,6 +212,7 @@ class Cluster:
         started_after: datetime | None = None,
         started_before: datetime | None = None,
         limit: int | None = None,
+        include_retired: bool = False,
     ) -> list[Job]:
         """The jobs that the ResourceManager knows and that pass every filter, newest first.
 
@@ -225,6 +228,8 @@ class Cluster:
             started_after: Submitted at or after this time.
             started_before: Submitted at or before this time.
             limit: No more than this many.
+            include_retired: Whether to ask the history server too, for the jobs that the
+                ResourceManager has forgotten. It knows no tags, and cuts names at 50 characters.
         """
         if limit is not None and limit < 0:
             raise ConfigurationError(f"limit cannot be {limit}.", "Raise it.")
@@ -236,6 +241,7 @@ class Cluster:
             tags=_each(tags),
             started_after=started_after,
             started_before=started_before,
+            include_retired=include_retired,
         )
         found = await (await self.backend.get_runner()).list_jobs(wanted)
         found.sort(key=lambda job: start.timestamp() if (start := job.status.start_time) else 0)
@@ -251,8 +257,27 @@ class Cluster:
         return [job.status for job in await self.get_all_jobs(**filters)]
 
     async def read_job_history(self, path: str) -> JobHistory:
-        """A finished job, from its `.jhist` file on the cluster's file system."""
+        """A finished job, from its history (`.jhist`) file on the cluster, under any name."""
         return await (await HistoryFile.read(self.fs, path)).get_history()
+
+    async def list_application_logs(self, application_id: str) -> list[ContainerLog]:
+        """The logs of a YARN application of any type, in order of container and name.
+
+        Until they are aggregated, only those of ApplicationMasters and of running containers can
+        be found. If the application has just ended, this waits up to a minute for that.
+
+        Raises:
+            LogNotFoundError: It has none, or they are no longer kept.
+        """
+        return await (await self.backend.get_runner()).list_application_logs(application_id)
+
+    @asynccontextmanager
+    async def open_application_log(
+        self, log: ContainerLog, *, start: int = 0
+    ) -> AsyncIterator[AsyncIterator[bytes]]:
+        """Stream one of those logs. A negative `start` counts from its end."""
+        async with (await self.backend.get_runner()).open_application_log(log, start) as chunks:
+            yield chunks
 
     async def forget_key(self, key: str) -> bool:
         """Free an idempotency key, so that its next submit runs. Returns whether it was in use.

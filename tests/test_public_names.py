@@ -6,6 +6,8 @@ import aioyarnmr
 import aioyarnmr.testing
 
 NAMES = """
+    FileRange
+    ContainerLog
     Input Text
     FsStatus
     Advice JobHistory Option

@@ -24,6 +24,8 @@ _COMMANDS = {
     "run": "run the Python functions in a file as a job",
     "job": "look at, wait for and kill jobs, as `mapred job` does",
     "fs": "work with files, as `hadoop fs` does",
+    "application": "list and kill YARN applications, as `yarn application` does",
+    "logs": "print any application's logs, as `yarn logs` does",
     "doctor": "check that jobs can run, and say what to mend",
     "sandbox": "run a throw-away Hadoop on this machine",
 }

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import heapq
 import json
-from argparse import Namespace
+import re
+from argparse import ArgumentTypeError, Namespace
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 
 import aioyarnmr
 from aioyarnmr.cli.execution import read_settings
@@ -14,6 +17,7 @@ from aioyarnmr.cli.output import (
     answer,
     complain,
     in_flags,
+    milliseconds,
     pass_on,
     plain,
     say,
@@ -21,12 +25,19 @@ from aioyarnmr.cli.output import (
     show_json,
     write_local,
 )
-from aioyarnmr.cli.parser import Parser, Verbs, count
+from aioyarnmr.cli.parser import Parser, Verbs, commas, count
 from aioyarnmr.cli.submitting import follow, submit_to_leave
+from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.text import one_line, printable
 
-_ROW = "{:>23}\t{:>20}\t{:>10}\t{:>14}\t{:>12}\t{:>12}\t{:>10}\t{:>10}"
-_COLUMNS = ("JobId", "JobName", "State", "StartTime", "UserName", "Queue", "Priority", "AM info")
+_ROW = "\t".join(f"{{:>{width}}}" for width in (23, 40, 10, 14, 12, 12, 10, 15, 15, 8, 8, 10, 10))
+_COLUMNS = (
+    "JobId,JobName,State,StartTime,UserName,Queue,Priority,UsedContainers,RsvdContainers,UsedMem,"
+    "RsvdMem,NeededMem,AM info"
+)
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_SLOWEST = 5
+_INPUTS_NAMED = 3
 _TYPES = ("MAP", "REDUCE")
 
 _REFUSED = {
@@ -78,13 +89,74 @@ async def status(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
 
 def _list_flags(parser: Parser) -> None:
     parser.add("all", nargs="?", choices=["all"], help="include those that have ended")
+    parser.add(
+        "--state",
+        dest="states",
+        type=commas,
+        default=[],
+        help="any of PREP, RUNNING, SUCCEEDED, FAILED and KILLED, with commas",
+    )
+    parser.add(
+        "--since",
+        type=_time,
+        metavar="TIME",
+        help="submitted since: today, yesterday, 90m, 12h, 7d, 2025-01-31 or 2025-01-31T18:00",
+    )
+    parser.add("--until", type=_time, metavar="TIME", help="submitted before")
+    parser.add("--owner", metavar="USER", help="submitted by this user")
+    parser.switch("--why", help="under each job that did not succeed, say why")
+    parser.epilog = "With `all`, --state, --since or --until, the history server is asked too."
 
 
-@VERBS.verb("-list", "list the jobs that wait or run", _list_flags)
+def _time(text: str) -> datetime:
+    """A moment in this machine's zone, or how long ago it was."""
+    word = text.strip().lower()
+    try:
+        if word in ("today", "yesterday"):
+            day = date.today() - timedelta(days=word == "yesterday")
+            return datetime.combine(day, time()).astimezone()
+        if ago := re.fullmatch(r"([0-9]+) ?([smhdw])", word):
+            return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+        return datetime.fromisoformat(word.upper()).astimezone()
+    except (ValueError, OverflowError):
+        raise ArgumentTypeError(
+            f"{text!r} is not a time like yesterday, 12h or 2025-01-31"
+        ) from None
+
+
+@VERBS.verb("-list", "list the jobs that wait or run, or search all jobs", _list_flags)
 async def list_jobs(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
-    states = () if args.all else (aioyarnmr.RunState.PREP, aioyarnmr.RunState.RUNNING)
-    jobs = await cluster.get_all_job_statuses(states=states)
-    answer(args.json, jobs, [f"Total jobs:{len(jobs)}", _ROW.format(*_COLUMNS), *map(_row, jobs)])
+    is_search = bool(args.all or args.states or args.since or args.until)
+    find = partial(
+        cluster.get_all_job_statuses,
+        states=args.states if is_search else ("PREP", "RUNNING"),
+        user=args.owner,
+        started_after=args.since,
+        started_before=args.until,
+    )
+    try:
+        jobs = await find(include_retired=is_search)
+    except aioyarnmr.RequestError as error:
+        if not is_search:
+            raise
+        jobs = await find()
+        complain(error, "Jobs that the ResourceManager has forgotten are left out.")
+
+    async def explain(status: aioyarnmr.JobStatus) -> aioyarnmr.Diagnosis | None:
+        if not (args.why and status.is_complete) or status.is_successful:
+            return None
+        try:
+            found = await (await cluster.get_job(status.id)).diagnose()
+        except (aioyarnmr.RequestError, aioyarnmr.JobNotFoundError) as error:
+            complain(error)
+            return None
+        return found and in_flags(found)
+
+    lines, listed = [f"Total jobs:{len(jobs)}", _ROW.format(*_COLUMNS.split(","))], []
+    for job, why in zip(jobs, await map_bounded(explain, jobs), strict=True):
+        lines += [_row(job), *([f"    {one_line(why.summary, 300)}"] if why else [])]
+        listed.append({**plain(job), "diagnosis": why} if args.why else job)
+    answer(args.json, listed, lines)
 
 
 @VERBS.verb("-wait", "follow a job; exit with 0 if it succeeds", _job_flags)
@@ -166,17 +238,15 @@ async def events(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
 
 def _history_flags(parser: Parser) -> None:
     parser.add("all", nargs="?", choices=["all"], help="list every attempt, not only failed ones")
-    parser.add("job", metavar="JOB", help="a job's id, or the path of its .jhist file")
+    parser.add("job", metavar="JOB", help="a job's id, or the path of its history file")
     parser.add("-outfile", metavar="FILE", help="write to this local file")
     parser.add("-format", choices=["human", "json"])
 
 
 @VERBS.verb("-history", "sum up a job and its tasks", _history_flags)
 async def history(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
-    is_file = args.job.endswith(".jhist")
-    found = await (
-        cluster.read_job_history(args.job) if is_file else _ask_servers(cluster, args.job)
-    )
+    is_id = re.fullmatch(r"(job|application)_(local)?[0-9]+_[0-9]+", args.job.strip())
+    found = await (_ask_servers if is_id else _read_file)(cluster, args.job)
     status, counters, tasks = found.status, found.counters, found.tasks
     if args.json or args.format == "json":
         text = json.dumps({**plain(status), "counters": counters, "tasks": tasks}, default=plain)
@@ -290,14 +360,27 @@ async def set_priority(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
 
 
 def _row(job: aioyarnmr.JobStatus) -> str:
-    started = round(job.start_time.timestamp() * 1000) if job.start_time else 0
-    priority = (
-        job.priority.name if isinstance(job.priority, aioyarnmr.JobPriority) else job.priority
-    )
-    name = one_line(job.name, 60)
-    return _ROW.format(
-        job.id, name, job.state, started, job.user, job.queue, priority, job.tracking_url
-    )
+    priority = getattr(job.priority, "name", job.priority)
+    usage: list[object] = ["N/A"] * 5
+    if job.used_memory_mb is not None and job.reserved_memory_mb is not None:
+        used, reserved = job.used_memory_mb, job.reserved_memory_mb
+        # The REST API tells how much memory is reserved, but not in how many containers.
+        usage = [job.used_containers, "N/A" if reserved else 0]
+        usage += [f"{size}M" for size in (used, reserved, used + reserved)]
+    who = one_line(job.name, 40), job.state, milliseconds(job.start_time), job.user, job.queue
+    return _ROW.format(job.id, *who, priority, *usage, job.tracking_url or "N/A")
+
+
+async def _read_file(cluster: aioyarnmr.Cluster, path: str) -> aioyarnmr.JobHistory:
+    """As in Hadoop, a path is on the cluster, unless it is a file:/// URI."""
+    if path.lower().startswith("file:/"):
+        async with aioyarnmr.Cluster.local() as here:
+            return await here.read_job_history(path)
+    try:
+        return await cluster.read_job_history(path)
+    except aioyarnmr.PathNotFoundError as error:
+        advice = "Give a job's id or a history file. For one on this machine, add --local."
+        raise aioyarnmr.PathNotFoundError(error.problem, advice) from error
 
 
 async def _ask_servers(cluster: aioyarnmr.Cluster, job_id: str) -> aioyarnmr.JobHistory:
@@ -337,6 +420,10 @@ def _report(
             f"{states.count(aioyarnmr.TaskState.FAILED):8}{states.count(aioyarnmr.TaskState.KILLED):8}"
             + (f"  {sum(times) / len(times):.1f} s, {max(times):.1f} s" if times else "")
         )
+    for kind in _TYPES:
+        if slowest := heapq.nlargest(_SLOWEST, (t for t in tasks if t.id.type == kind), _seconds):
+            yield f"\nSlowest {kind.lower()} tasks"
+            yield from map(_describe, slowest)
     listed = [
         each
         for each in attempts
@@ -349,10 +436,18 @@ def _report(
         yield f"{attempt.id}\t{attempt.state}\t{_seconds(attempt):.1f} s\t{attempt.node}\t{why}"
 
 
-def _moment(time: datetime | None) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}" if time else ""
+def _describe(task: aioyarnmr.TaskReport) -> str:
+    """A task's time, and what it read or else what it last said."""
+    parts = [f"{each.path}:{each.start}+{each.length}" for each in task.inputs[:_INPUTS_NAMED]]
+    if more := task.inputs[_INPUTS_NAMED:]:
+        parts.append(f"and {len(more)} more")
+    said = task.attempts[-1].status if task.attempts else ""
+    return f"{task.id}\t{_seconds(task):.1f} s\t{' '.join(parts) or one_line(said, 200)}"
 
 
-def _seconds(attempt: aioyarnmr.TaskAttempt) -> float:
-    start, finish = attempt.start_time, attempt.finish_time
-    return (finish - start).total_seconds() if start and finish else 0.0
+def _moment(moment: datetime | None) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}" if moment else ""
+
+
+def _seconds(work: aioyarnmr.TaskAttempt | aioyarnmr.TaskReport) -> float:
+    return work.duration.total_seconds() if work.duration else 0.0

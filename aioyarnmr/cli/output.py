@@ -68,8 +68,16 @@ def plain(value: Any) -> Any:
     if isinstance(value, datetime):
         return value.isoformat()
     if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
+        shown = {field.name: getattr(value, field.name) for field in fields(value)}
+        if isinstance(value, aioyarnmr.TaskReport | aioyarnmr.TaskAttempt):
+            shown["duration"] = None if value.duration is None else value.duration.total_seconds()
+        return shown
     return dict(value)
+
+
+def milliseconds(moment: datetime | None) -> int:
+    """A time as Hadoop's commands print it: since the epoch, or 0 for none."""
+    return round(moment.timestamp() * 1000) if moment else 0
 
 
 def pass_on(chunk: bytes, *, to_stderr: bool = False) -> None:

@@ -17,13 +17,14 @@ from aioyarnmr.errors import (
     UnsupportedError,
 )
 from aioyarnmr.hdfs import FileSystem
+from aioyarnmr.hdfs.storage import paced
 from aioyarnmr.http.connections import Connections
 from aioyarnmr.local.master import JobFailureError, Master
 from aioyarnmr.local.task import SCHEME, LocalTask, as_counters
 from aioyarnmr.local.workspace import Workspace
 from aioyarnmr.models.counters import Counters
 from aioyarnmr.models.diagnosis import Cause, Diagnosis
-from aioyarnmr.models.files import FileStatus
+from aioyarnmr.models.files import FileRange, FileStatus
 from aioyarnmr.models.ids import TaskAttemptID, TaskID
 from aioyarnmr.models.status import JobDetails, JobStatus, RunState
 from aioyarnmr.models.tasks import LogFile, TaskAttempt, TaskReport, TaskState
@@ -154,6 +155,16 @@ class LocalJob(RunningJob):
 
     async def get_task_counters(self, task_id: TaskID) -> Counters:
         return as_counters(self._task(task_id).counts)
+
+    async def get_inputs(self, maps: list[TaskReport]) -> dict[TaskID, tuple[FileRange, ...]]:
+        return {
+            report.id: tuple(
+                FileRange(SCHEME + path, start, length)
+                for path, start, length in self._task(report.id).split
+                if length
+            )
+            async for report in paced(maps)
+        }
 
     async def list_logs(self, attempt_id: TaskAttemptID | None) -> list[LogFile]:
         if attempt_id is None:

@@ -13,10 +13,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import NoReturn
 
 from aioyarnmr.concurrency import spawn, wait_through_cancel
 from aioyarnmr.conf import Configuration
-from aioyarnmr.errors import JobNotFoundError
+from aioyarnmr.errors import JobNotFoundError, UnsupportedError
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.http.connections import Connections
 from aioyarnmr.local.job import LocalJob
@@ -45,6 +46,7 @@ from aioyarnmr.runners.staging import STAGING_DIR, JobRecord, prepare_root, stag
 
 LARGEST_SPLIT = 16 * 2**20
 JOBS_BETWEEN_LOG_SWEEPS = 100
+_NO_APPLICATIONS = "This machine has no YARN applications, and so no logs of them."
 
 
 class LocalJobRunner:
@@ -181,6 +183,12 @@ class LocalJobRunner:
 
     async def sweep(self, older_than: timedelta) -> list[JobID]:
         return []  # a local job is cleaned up after as it ends, even if its program is killed
+
+    async def list_application_logs(self, application_id: str) -> NoReturn:
+        raise UnsupportedError(_NO_APPLICATIONS)
+
+    def open_application_log(self, log: object, start: int) -> NoReturn:
+        raise UnsupportedError(_NO_APPLICATIONS)
 
     async def get_metrics(self) -> ClusterMetrics:
         jobs = Counter(job.status.state for job in self._jobs.all())

@@ -58,6 +58,13 @@ class Application(Reply):
     memory_seconds: int = 0
     vcore_seconds: int = 0
     log_aggregation_status: str = ""
+    reserved_mb: int = Field(0, alias="reservedMB")
+    preempted_memory_seconds: int = 0
+    preempted_vcore_seconds: int = 0
+    am_rpc_address: str = Field("", alias="amRPCAddress")
+    unmanaged_application: bool = False
+    app_node_label_expression: Text = ""
+    am_node_label_expression: Text = ""
 
     @property
     def has_ended(self) -> bool:
@@ -89,6 +96,29 @@ class Container(Reply):
     node_http_address: str = ""
     started_time: Moment = None
     log_url: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ContainerLog:
+    """One log of one container of an application.
+
+    Attributes:
+        container_id: The container that wrote it.
+        name: Such as `stderr`, `stdout` or `syslog`.
+        size: Its length in bytes so far.
+        modified: When it was last written, in the server's words.
+        node: The id of the node that the container ran on.
+        node_http_address: That node's `host:port`, if the log was found there.
+        is_aggregated: Whether it has been moved from the node to HDFS.
+    """
+
+    container_id: str
+    name: str
+    size: int
+    modified: str
+    node: str
+    node_http_address: str
+    is_aggregated: bool
 
 
 class Resource(Reply):

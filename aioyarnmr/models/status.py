@@ -1,7 +1,7 @@
 """How a job is doing, and which jobs to list."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum, StrEnum
 
@@ -89,6 +89,9 @@ class JobStatus:
         is_uber: Whether its tasks run inside the ApplicationMaster.
         is_retired: Whether the ResourceManager has forgotten it.
         tags: Its tags, which YARN writes in lower case.
+        used_containers: How many containers it holds, or `None` once it has ended.
+        used_memory_mb: Their memory, likewise.
+        reserved_memory_mb: The memory that nodes are setting aside for it, likewise.
     """
 
     id: JobID
@@ -107,6 +110,10 @@ class JobStatus:
     is_uber: bool = False
     is_retired: bool = False
     tags: tuple[str, ...] = ()
+    # A change in these alone is no news to a watcher.
+    used_containers: int | None = field(default=None, compare=False)
+    used_memory_mb: int | None = field(default=None, compare=False)
+    reserved_memory_mb: int | None = field(default=None, compare=False)
 
     @property
     def is_complete(self) -> bool:
@@ -143,6 +150,7 @@ class JobFilter:
     tags: tuple[str, ...] = ()
     started_after: datetime | None = None
     started_before: datetime | None = None
+    include_retired: bool = False
 
     def accepts(self, job: JobStatus) -> bool:
         """Whether a job passes every filter."""

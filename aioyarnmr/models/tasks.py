@@ -1,10 +1,11 @@
 """Tasks, their attempts, and the logs that those write."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
 from aioyarnmr.models.counters import Counters
+from aioyarnmr.models.files import FileRange
 from aioyarnmr.models.ids import TaskAttemptID, TaskID
 from aioyarnmr.models.markup import log_html
 
@@ -60,6 +61,11 @@ class TaskAttempt:
     node: str = ""
     container_id: str = ""
 
+    @property
+    def duration(self) -> timedelta | None:
+        """How long it ran, or has run so far. `None` if that is not known."""
+        return _duration(self)
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class TaskReport:
@@ -75,6 +81,8 @@ class TaskReport:
         successful_attempt: The attempt whose output counts, once there is one.
         attempts: Every attempt so far. Empty in a report without details.
         counters: Those of its best attempt. Empty in a report without details.
+        inputs: The parts of files that a map reads. Empty for a reduce, in a report without
+            details, and if the job was submitted elsewhere and the map's log cannot be had.
     """
 
     id: TaskID
@@ -86,11 +94,23 @@ class TaskReport:
     successful_attempt: TaskAttemptID | None = None
     attempts: tuple[TaskAttempt, ...] = ()
     counters: Counters = field(default_factory=Counters, repr=False)
+    inputs: tuple[FileRange, ...] = field(default=(), repr=False)
+
+    @property
+    def duration(self) -> timedelta | None:
+        """How long it ran, or has run so far. `None` if that is not known."""
+        return _duration(self)
 
     @property
     def diagnostics(self) -> list[str]:
         """What went wrong in each attempt where something did."""
         return [attempt.diagnostics for attempt in self.attempts if attempt.diagnostics]
+
+
+def _duration(work: TaskAttempt | TaskReport) -> timedelta | None:
+    end = datetime.now(UTC) if work.state is TaskState.RUNNING else work.finish_time
+    # The start is by the cluster's clock, which may be ahead of ours.
+    return max(end - work.start_time, timedelta()) if work.start_time and end else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,13 @@
 """`Runner`, which is Hadoop's `ClientProtocol`, and the `PreparedJob` that it is handed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Protocol
 
 from aioyarnmr.conf import Configuration
+from aioyarnmr.models.applications import ContainerLog
 from aioyarnmr.models.cluster import ClusterMetrics, Node, Queue
 from aioyarnmr.models.credentials import Credentials
 from aioyarnmr.models.files import FileStatus, Split
@@ -100,6 +102,14 @@ class Runner(Protocol):
         """Clean up after the user's ended jobs that nobody else has, and return their ids."""
 
     # The cluster.
+
+    async def list_application_logs(self, application_id: str) -> list[ContainerLog]:
+        """The logs of an application of any type."""
+
+    def open_application_log(
+        self, log: ContainerLog, start: int
+    ) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
+        """One of those logs, from `start`."""
 
     async def get_metrics(self) -> ClusterMetrics:
         """The cluster's totals."""

@@ -15,7 +15,7 @@ from aioyarnmr.errors import LogNotFoundError, PathNotFoundError, TaskNotFoundEr
 from aioyarnmr.hdfs import FileReader, FileSystem
 from aioyarnmr.models.counters import Counters
 from aioyarnmr.models.diagnosis import Diagnosis
-from aioyarnmr.models.files import FileStatus
+from aioyarnmr.models.files import FileRange, FileStatus
 from aioyarnmr.models.ids import JobID, TaskAttemptID, TaskID
 from aioyarnmr.models.status import JobDetails, JobStatus
 from aioyarnmr.models.tasks import LogFile, TaskAttempt, TaskReport
@@ -148,6 +148,10 @@ class RunningJob(ABC):
     @abstractmethod
     async def get_task_counters(self, task_id: TaskID) -> Counters:
         """The counters of a task's best attempt."""
+
+    @abstractmethod
+    async def get_inputs(self, maps: list[TaskReport]) -> dict[TaskID, tuple[FileRange, ...]]:
+        """What these maps read, as far as that is known. Their attempts are filled in."""
 
     async def get_attempt(self, attempt_id: TaskAttemptID) -> TaskAttempt:
         """One attempt."""

@@ -5,7 +5,9 @@ from datetime import UTC, datetime
 from typing import Protocol
 
 from aioyarnmr.concurrency import map_bounded, semaphore
+from aioyarnmr.hdfs.storage import paced
 from aioyarnmr.models.counters import Counters
+from aioyarnmr.models.files import FileRange
 from aioyarnmr.models.ids import TaskAttemptID, TaskID, TaskType
 from aioyarnmr.models.status import JobDetails, JobStatus, RunState
 from aioyarnmr.models.tasks import TaskAttempt, TaskCompletionEvent, TaskReport, TaskState
@@ -28,11 +30,14 @@ class TaskSource(Protocol):
     async def get_task_counters(self, task_id: TaskID) -> Counters:
         """The counters of a task's best attempt."""
 
+    async def get_inputs(self, maps: list[TaskReport]) -> dict[TaskID, tuple[FileRange, ...]]:
+        """What these maps read, as far as that is known. Their attempts are filled in."""
+
 
 async def get_task_reports(
     source: TaskSource, task_type: TaskType, *, details: bool = True
 ) -> list[TaskReport]:
-    """The tasks of one type, in order. `details` adds their attempts and counters."""
+    """The tasks of one type, in order. `details` adds their attempts, counters and inputs."""
 
     async def with_details(task: TaskReport) -> TaskReport:
         attempts = sorted(await source.get_attempts(task.id), key=lambda each: each.id.number)
@@ -43,7 +48,11 @@ async def get_task_reports(
         return []
     tasks = [task for task in await source.get_tasks() if task.id.type is task_type]
     tasks.sort(key=lambda task: task.id)
-    return await map_bounded(with_details, tasks) if details else tasks
+    if not details:
+        return tasks
+    tasks = await map_bounded(with_details, tasks)
+    inputs = await source.get_inputs(tasks) if task_type is TaskType.MAP else {}
+    return [replace(task, inputs=inputs.get(task.id, ())) async for task in paced(tasks)]
 
 
 class CompletionEvents:

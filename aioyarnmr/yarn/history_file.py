@@ -22,6 +22,7 @@ from aioyarnmr.errors import (
 from aioyarnmr.hdfs import FileSystem, escape_glob
 from aioyarnmr.hdfs.storage import FileReader
 from aioyarnmr.models.counters import Counters
+from aioyarnmr.models.files import FileRange
 from aioyarnmr.models.ids import JobID, TaskAttemptID, TaskID, TaskType
 from aioyarnmr.models.reply import as_moment
 from aioyarnmr.models.status import JobDetails, JobStatus, RunState
@@ -143,6 +144,10 @@ class HistoryFile:
     async def get_task_counters(self, task_id: TaskID) -> Counters:
         """The counters of a task's best attempt."""
         return self._task_counters.get(self._known(task_id), Counters())
+
+    async def get_inputs(self, maps: list[TaskReport]) -> dict[TaskID, tuple[FileRange, ...]]:
+        """A history file does not tell what its maps read."""
+        return {}
 
     def _known(self, task_id: TaskID) -> TaskID:
         if task_id not in self._tasks:

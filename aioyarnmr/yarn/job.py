@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sized
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence, Sized
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -41,7 +41,7 @@ from aioyarnmr.errors import (
 from aioyarnmr.models.applications import Application, ApplicationState
 from aioyarnmr.models.counters import Counters
 from aioyarnmr.models.diagnosis import Cause, Diagnosis
-from aioyarnmr.models.files import FileStatus
+from aioyarnmr.models.files import FileStatus, Split
 from aioyarnmr.models.ids import JobID, TaskAttemptID, TaskID
 from aioyarnmr.models.status import (
     LAUNCHER_TAG,
@@ -57,7 +57,7 @@ from aioyarnmr.recent import Recent
 from aioyarnmr.runners.output import find
 from aioyarnmr.runners.running_job import Listener, RunningJob
 from aioyarnmr.runners.staging import JobRecord, records_folder, staging_root
-from aioyarnmr.yarn import evidence
+from aioyarnmr.yarn import evidence, task_inputs
 from aioyarnmr.yarn.clean_up import QUIET_WITHIN, TAKEN, clean_up
 from aioyarnmr.yarn.history_file import HistoryFile, find_history_file
 from aioyarnmr.yarn.job_api import ApplicationMaster, HistoryServer, JobApi
@@ -136,6 +136,7 @@ class YarnJob(RunningJob):
         self._read_history_file = Shared(self._find_and_read_history_file)
         self._spare_master_until = 0.0
         self._no_room: Diagnosis | None = None
+        self._is_outline = False
         self._is_cleaned_up = False
         self._cleaning_up = semaphore()
         self._retrying: asyncio.Task[None] | None = None
@@ -156,6 +157,17 @@ class YarnJob(RunningJob):
         self._app, self.seen_at = app, time.monotonic()
         self._status = replace(new, state=RunState.RUNNING) if has_run else new
         self._advance(old)
+
+    async def note_retired(self, status: JobStatus, *, is_outline: bool = False) -> None:
+        """Take in what the history tells of a job that the ResourceManager has forgotten.
+
+        The history server's list gives only an outline, which the next query fills in.
+        """
+        page = await self._history_page()
+        if not self._status.is_complete or self._is_outline:
+            failure = "" if status.is_successful else status.failure_info
+            self._app, self._is_outline = None, is_outline
+            self._status = replace(status, is_retired=True, tracking_url=page, failure_info=failure)
 
     async def fetch_status(self) -> None:
         """Ask the servers. Raises `JobNotFoundError` if none knows the job."""
@@ -178,7 +190,9 @@ class YarnJob(RunningJob):
 
     async def get_status(self, max_age: float = 0.0) -> JobStatus:
         self._servers.session.connections.check_loop()
-        if not self._status.is_complete and time.monotonic() - self.seen_at >= max_age:
+        if self._is_outline:
+            await self._fetch_retired_status()
+        elif not self._status.is_complete and time.monotonic() - self.seen_at >= max_age:
             await self._refresh()
         return await self._cleaned_up()
 
@@ -285,6 +299,18 @@ class YarnJob(RunningJob):
     async def get_task_counters(self, task_id: TaskID) -> Counters:
         topic = f"counters of {task_id}"
         return await self._ask(topic, lambda job: job.get_task_counters(task_id)) or Counters()
+
+    def remember(self, splits: Sequence[Split]) -> None:
+        """Keep the splits that the job was started with, which spares reading its maps' logs."""
+        weight = 1 + sum(len(split.ranges) for split in splits)
+        if splits and weight < KEPT_ANSWERS // 2:
+            self._context.last_answers.put((self.id, "splits"), splits, weight)
+
+    async def get_inputs(self, maps: list[TaskReport]) -> task_inputs.Inputs:
+        if not (splits := self._last_answer("splits")):
+            return await task_inputs.read_inputs(self, maps)
+        numbers = {task.id: int(task.id.rpartition("_")[2]) for task in maps}
+        return {name: task_inputs.files_in(splits[n].ranges) for name, n in numbers.items()}
 
     async def list_logs(self, attempt_id: TaskAttemptID | None) -> list[LogFile]:
         return await (await self._logs(attempt_id)).list_files()
@@ -434,11 +460,7 @@ class YarnJob(RunningJob):
         except JobNotFoundError as error:
             problem = f"No server knows {self.id}. {error.problem}"
             raise JobNotFoundError(problem, error.advice) from error
-        page = await self._history_page()
-        if not self._status.is_complete:
-            failure = "" if status.is_successful else status.failure_info
-            self._app = None
-            self._status = replace(status, is_retired=True, tracking_url=page, failure_info=failure)
+        await self.note_retired(status)
 
     async def _fetch_progress(self) -> bool:
         """Whether the ApplicationMaster answered."""
@@ -679,4 +701,7 @@ def status_of(app: Application) -> JobStatus:
         scheduling_info=app.diagnostics.strip() if state is RunState.PREP else "",
         failure_info=app.diagnostics.strip() if app.has_ended and not done else "",
         tags=app.application_tags,
+        used_containers=None if app.has_ended else max(app.running_containers, 0),
+        used_memory_mb=None if app.has_ended else max(app.allocated_mb, 0),
+        reserved_memory_mb=None if app.has_ended else max(app.reserved_mb, 0),
     )

@@ -17,14 +17,16 @@ from aioyarnmr.errors import (
     TaskNotFoundError,
     UnreachableError,
 )
+from aioyarnmr.hdfs.storage import paced
 from aioyarnmr.http.replies import read_json
 from aioyarnmr.http.service import Service
 from aioyarnmr.models.counters import Counters
 from aioyarnmr.models.ids import JobID, TaskAttemptID, TaskID
 from aioyarnmr.models.reply import as_list, as_moment, as_text
-from aioyarnmr.models.status import JobStatus, RunState
+from aioyarnmr.models.status import JobFilter, JobStatus, RunState
 from aioyarnmr.models.tasks import TaskAttempt, TaskReport, TaskState
 from aioyarnmr.yarn.logs import Placement
+from aioyarnmr.yarn.resource_manager import milliseconds
 
 TASKS_PER_TURN = 200
 
@@ -60,19 +62,7 @@ class JobApi(ABC):
         """The job's state and progress."""
         with self._reading():
             job = (await self._get(""))["job"]
-            status = JobStatus(
-                id=self.job_id,
-                state=run_state(job["state"]),
-                name=as_text(job.get("name")),
-                user=as_text(job.get("user")),
-                queue=as_text(job.get("queue")),
-                map_progress=_progress(job, "map"),
-                reduce_progress=_progress(job, "reduce"),
-                start_time=as_moment(job.get("submitTime", 0)),
-                finish_time=as_moment(job.get("finishTime", 0)),
-                failure_info=as_text(job.get("diagnostics")).strip(),
-                is_uber=job.get("uberized") is True,
-            )
+            status = _status(self.job_id, job)
             ended = {
                 outcome: sum(job.get(f"{outcome}{phase}Attempts", 0) for phase in ("Map", "Reduce"))
                 for outcome in ("successful", "failed", "killed")
@@ -159,6 +149,33 @@ def run_state(name: str) -> RunState:
 def ended_share(ended: int, total: int) -> float:
     """The progress of a job that has ended. As in Java, tasks that failed count too."""
     return min(ended / total, 1.0) if total else 1.0
+
+
+async def list_history(history: Service, wanted: JobFilter) -> list[JobStatus]:
+    """At least those of the history server's jobs that `wanted` accepts, with no `failure_info`."""
+    if not await history.urls():
+        raise UnreachableError("No history server is known.", Advice("Pass {history=}."))
+    # Its own start time is the ApplicationMaster's, which some jobs lack.
+    query = {"user": wanted.user, "finishedTimeBegin": milliseconds(wanted.started_after)}
+    reply = await history.get_json("/ws/v1/history/mapreduce/jobs", query, retry=False)
+    jobs = as_list(reply.get("jobs"), "job")
+    return [_status(JobID(job["id"]), job) async for job in paced(jobs)]
+
+
+def _status(job_id: JobID, job: dict[str, Any]) -> JobStatus:
+    return JobStatus(
+        id=job_id,
+        state=run_state(job["state"]),
+        name=as_text(job.get("name")),
+        user=as_text(job.get("user")),
+        queue=as_text(job.get("queue")),
+        map_progress=_progress(job, "map"),
+        reduce_progress=_progress(job, "reduce"),
+        start_time=as_moment(job.get("submitTime", 0)),
+        finish_time=as_moment(job.get("finishTime", 0)),
+        failure_info=as_text(job.get("diagnostics")).strip(),
+        is_uber=job.get("uberized") is True,
+    )
 
 
 def _progress(job: dict[str, Any], phase: str) -> float:

@@ -45,7 +45,7 @@ from aioyarnmr.yarn.rejections import (
 )
 
 # Parts of a report that are not in `Application`, and make up two thirds of its size.
-UNUSED = "resourceRequests,timeouts,appNodeLabelExpression,amNodeLabelExpression,resourceInfo"
+UNUSED = "resourceRequests,timeouts,resourceInfo"
 QUEUES_NAMED = 50
 UNDECIDED = (ApplicationState.NEW, ApplicationState.NEW_SAVING, ApplicationState.SUBMITTED)
 ROOT = "/ws/v1/cluster"

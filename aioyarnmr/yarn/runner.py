@@ -3,8 +3,8 @@
 import asyncio
 import posixpath
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -15,7 +15,13 @@ from aioyarnmr.concurrency import Shared, Throttle, gather, map_bounded, stop
 from aioyarnmr.conf import Configuration
 from aioyarnmr.conf.variables import check_variables
 from aioyarnmr.errors import AioYarnMRError, JobNotFoundError, RemoteError, SubmissionError
-from aioyarnmr.models.applications import Application, LocalResource, NewApplication, Resource
+from aioyarnmr.models.applications import (
+    Application,
+    ContainerLog,
+    LocalResource,
+    NewApplication,
+    Resource,
+)
 from aioyarnmr.models.cluster import ClusterMetrics, Node, Queue
 from aioyarnmr.models.files import FileStatus
 from aioyarnmr.models.ids import JobID
@@ -33,9 +39,12 @@ from aioyarnmr.runners.staging import (
 )
 from aioyarnmr.submission.jvm_options import AM
 from aioyarnmr.submission.splits import encode_splits
+from aioyarnmr.yarn.application_logs import list_application_logs
 from aioyarnmr.yarn.clean_up import clean_up, outcome_from_files
 from aioyarnmr.yarn.job import JobContext, YarnJob
+from aioyarnmr.yarn.job_api import list_history
 from aioyarnmr.yarn.launch_context import PRIORITY, launch_context, queue_of
+from aioyarnmr.yarn.logs import ContainerLogs
 from aioyarnmr.yarn.poller import Poller, WaitingJobs
 from aioyarnmr.yarn.servers import Servers
 from aioyarnmr.yarn.sweep import find_leftovers
@@ -170,6 +179,7 @@ class YarnRunner:
         running = self._job_of(app)
         running.conf = job.conf
         running.adopt(job.record)
+        running.remember(job.splits)
         self._started.append(running)
         return running
 
@@ -218,6 +228,11 @@ class YarnRunner:
         return job
 
     async def list_jobs(self, wanted: JobFilter) -> list[RunningJob]:
+        remembered = []
+        if wanted.include_retired and not wanted.tags:  # the history server lists no tags
+            remembered = await list_history(self._servers.history, wanted)
+            # A job is retired only if YARN knows it in no state at all.
+            wanted = replace(wanted, states=())
         # Hadoop's versions disagree on how a queue is named, so the caller filters by that.
         apps = await self._yarn.get_applications(
             types=["MAPREDUCE"],
@@ -231,6 +246,12 @@ class YarnRunner:
         jobs = []
         for app in apps:
             jobs.append(self._job_of(app))
+            await asyncio.sleep(0)
+        listed = {job.id for job in jobs}
+        for status in remembered:
+            if status.id not in listed and wanted.accepts(status):
+                jobs.append(job := self._job_with(status.id))
+                await job.note_retired(status, is_outline=True)
             await asyncio.sleep(0)
         with suppress(AioYarnMRError):  # a listing does not depend on HDFS
             await self._confirm_successes(jobs)
@@ -253,6 +274,15 @@ class YarnRunner:
         async with find_leftovers(self._servers, await self.get_user(), older_than) as records:
             return [job_id for job_id in await map_bounded(sweep_one, records) if job_id]
 
+    async def list_application_logs(self, application_id: str) -> list[ContainerLog]:
+        return await list_application_logs(self._servers, application_id)
+
+    def open_application_log(
+        self, log: ContainerLog, start: int
+    ) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
+        node = self._servers.node(log.node_http_address)
+        return ContainerLogs(log.container_id, node, self._servers.history).open(log.name, start)
+
     async def get_metrics(self) -> ClusterMetrics:
         return await self._yarn.get_metrics()
 
@@ -270,12 +300,15 @@ class YarnRunner:
         await stop(*self._context.clean_ups)
 
     def _job_of(self, app: Application) -> YarnJob:
-        known = self._jobs.get(JobID(app.id))
-        job = self._jobs.add(
-            known or YarnJob(self._context, JobStatus(id=JobID(app.id), state=RunState.PREP))
-        )
+        job = self._job_with(JobID(app.id))
         job.note(app)
         return job
+
+    def _job_with(self, job_id: JobID) -> YarnJob:
+        known = self._jobs.get(job_id)
+        return self._jobs.add(
+            known or YarnJob(self._context, JobStatus(id=job_id, state=RunState.PREP))
+        )
 
     async def _learn_authentication(self) -> None:
         """Find out whether YARN wants proof of who we are, by a request that a job needs anyway."""
