@@ -131,7 +131,7 @@ async def test_any_application_is_listed_read_and_killed(cli, shell_application,
 
 
 async def test_a_waiting_job_has_javas_columns_and_no_logs(cli, java, workspace):
-    job = workspace.parked(lifetime=3600, priority="HIGH")
+    job = workspace.job(queue="parked", lifetime=3600, priority="HIGH")
     await job.submit()
     app = job.id.application_id
     lines = ["job -list", f"application -status {app}"]

@@ -28,7 +28,7 @@ def read(line):
         ("job -fail-task x", "use -kill-task"),
         ("job status x", "-status"),
         ("job", "give one of -status"),
-        ("fs -setrep 2 x", "-setrep is not supported"),
+        ("fs -setfacl -b x", "-setfacl is not supported"),
         ("fs -put -p a b", "-p is not supported"),
         ("fs -rm -safely a", "-safely is not supported"),
         ("fs -fs hdfs://other -rm a", "only `local`"),
