@@ -60,10 +60,7 @@ async def status(cluster: aioyarnmr.Cluster, args: Namespace) -> None:
     maps, reduces = await job.map_progress(), await job.reduce_progress()
     try:
         counters, is_uber = await job.get_counters(), await job.is_uber()
-    except (
-        aioyarnmr.RequestError,
-        aioyarnmr.JobNotFoundError,
-    ) as error:  # the state is known all the same
+    except aioyarnmr.AioYarnMRError as error:  # the state is known all the same
         complain(error, "The counters cannot be had.")
         counters, is_uber = None, now.is_uber
     has_conf = "mapreduce.job.maps" in job.conf  # a job that YARN killed may leave none

@@ -91,9 +91,7 @@ async def show_ending(
 ) -> None:
     """Print all that a script may want to know of a job that has ended."""
     counters = None
-    with suppress(
-        aioyarnmr.RequestError, aioyarnmr.JobNotFoundError
-    ):  # its verdict needs no history server
+    with suppress(aioyarnmr.AioYarnMRError):  # its verdict needs no history server
         counters = await job.get_counters()
     found = {"counters": counters, "diagnosis": diagnosis and in_flags(diagnosis)}
     show_json({**plain(await job.get_status()), **found, **more})

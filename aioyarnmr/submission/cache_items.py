@@ -89,12 +89,6 @@ def take_cache_items(job: JobDefinition, conf: Configuration) -> list[CacheItem]
         raise JobDefinitionError(f"{JOB_JAR} is Hadoop's name for `jar`.", "Add #another-name.jar.")
     if jar := job.jar or conf.get("mapreduce.job.jar"):
         items.append(CacheItem(str(jar), JOB_JAR))
-    return items
-
-
-def check_names(items: list[CacheItem]) -> None:
-    """Refuse what Hadoop would rewrite, drop or leave packed, with at most a warning."""
-    sources: dict[str, str] = {}
     for item in items:
         if staged := re.search(rf"/\.staging/({JOB_ID})/", item.source):
             raise JobDefinitionError(
@@ -102,6 +96,13 @@ def check_names(items: list[CacheItem]) -> None:
                 "job's staged files when that job ends.",
                 "Define the job anew, or copy the Job object that submitted it.",
             )
+    return items
+
+
+def check_names(items: list[CacheItem]) -> None:
+    """Refuse what Hadoop would rewrite, drop or leave packed, with at most a warning."""
+    sources: dict[str, str] = {}
+    for item in items:
         if item.is_archive and not item.staged_name.lower().endswith(_UNPACKED):
             raise JobDefinitionError(
                 f"YARN would not unpack {item.source}: an archive's name must end in "

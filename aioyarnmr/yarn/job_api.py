@@ -13,6 +13,7 @@ from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import (
     Advice,
     JobNotFoundError,
+    LimitError,
     RemoteError,
     TaskNotFoundError,
     UnreachableError,
@@ -131,6 +132,11 @@ class JobApi(ABC):
         try:
             yield
         except RemoteError as error:
+            if error.exception == "LimitExceededException":
+                raise LimitError(
+                    f"Hadoop cannot report on {self.job_id}. {error.detail}.",
+                    "Use fewer, or have mapreduce.job.counters.max raised on the cluster.",
+                ) from error
             if error.exception != "NotFoundException":
                 raise
             if part and not error.detail.startswith("job"):
