@@ -36,6 +36,7 @@ _SPELLINGS = {
     'Command("cat")': "-mapper cat",
     "Configuration.from_dir()": "--conf-dir",
     "Cluster.local()": "--local",
+    "Text(encoding=...)": "--encoding",
     "JarJob": "`aioyarnmr jar`",
     "Sandbox": "`aioyarnmr sandbox`",
     "cluster.fs.upload()": "`aioyarnmr fs -put`",

@@ -66,7 +66,9 @@ def read(words: list[str], args: Namespace) -> Namespace:
         metavar="FORM",
         help="what the commands read and write: %(choices)s",
     )
-    parser.repeated("-cmdenv", type=pair, metavar="NAME=VALUE", help="a variable for the commands")
+    parser.repeated(
+        "-cmdenv", dest="env", type=pair, metavar="NAME=VALUE", help="a variable for the commands"
+    )
     parser.repeated("-file", metavar="FILE", help="a local file to send to the tasks", **several)
     parser.switch("-lazyOutput", dest="lazy_output", help="write no empty output files")
     parser.switch("-verbose", help="list the job's settings on stderr")
@@ -111,7 +113,7 @@ def _define(args: Namespace, settings: dict[str, Any]) -> dict[str, Any]:
         "output": args.output,
         "files": files,
         "archives": [*map(unquote, args.archives), *_on_cluster(args.cache_archives)],
-        "env": dict(args.cmdenv),
+        "env": dict(args.env),
         "partitioner_class": args.partitioner,
         "input_format_class": _input_format(args, conf),
         "output_format_class": _output_format(args, conf),

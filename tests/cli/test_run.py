@@ -65,3 +65,35 @@ async def test_a_failure_shows_the_line_and_keeps_the_old_output(run, tmp_path):
 )
 async def test_a_file_that_cannot_serve_is_refused(run, flags, file, words):
     assert words in (await run(*flags, **file, code=2)).err.splitlines()[-1]
+
+
+JOIN = """\
+def mapper(lines):
+    return [(line, 1) for line in lines]
+
+def from_json(records):
+    return [(record["town"], 10) for record in records]
+
+def reducer(town, counts):
+    yield town, sum(counts)
+"""
+
+
+async def test_flags_give_inputs_their_formats_and_sort_the_whole_output(run, tmp_path):
+    (tmp_path / "in").write_bytes("town\nÅs\nOslo\nLima\n".encode("latin-1"))
+    (tmp_path / "more").write_text('{"town": "Oslo"}\n')
+    await run(
+        *("--encoding", "latin-1", "--skip-lines", 1, "--batch-size", 2),
+        *("--input-with", "more", "read-as=json", "mapper=from_json"),
+        *("--total-order", "--reduces", 2, "--write-as", "text", "--write-encoding", "cp1252"),
+        source=JOIN,
+    )
+    parts = [part.read_bytes() for part in sorted(tmp_path.glob("out/part-*"))]
+    assert all(parts)
+    assert b"".join(parts) == b"Lima\t1\nOslo\t11\n\xc5s\t1\n"
+
+
+async def test_an_unknown_encoding_is_met_with_its_flag(run, tmp_path):
+    (tmp_path / "in").write_bytes(b"caf\xe9\n")
+    assert "its own encoding with --encoding," in (await run(code=1)).err
+    assert "not 'maper=x'" in (await run("--input-with", "in", "maper=x", code=2)).err

@@ -197,3 +197,25 @@ async def test_ctrl_c_leaves_a_job_on_yarn_running_and_says_so(cli, workspace):
     assert process.returncode == 130
     assert f"aioyarnmr job -kill {job_id}" in err.decode()
     assert await (await workspace.cluster.get_job(job_id)).get_job_state() is RunState.PREP
+
+
+async def test_two_dashes_and_a_script_that_is_not_sent_work_locally(offline, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/up.sh").write_text("#!/bin/sh\ntr a-z A-Z\n")
+    (tmp_path / "bin/up.sh").chmod(0o755)
+    (tmp_path / "in").write_text("fox\n")
+    words = ("--local", "streaming", "--input", "in", "--output=out", "--mapper", "bin/up.sh")
+    refused = await offline(*words, "-files", "bin/up.sh", cwd=tmp_path, code=2)
+    assert refused.err.endswith("Write -mapper up.sh.\n")
+    await offline(*words, cwd=tmp_path)
+    assert (tmp_path / "out/part-00000").read_text() == "FOX\t\n"
+
+
+async def test_the_advice_for_a_helper_that_cannot_be_imported_mends_the_job(offline, tmp_path):
+    (tmp_path / "main.py").write_text("import helper\n")
+    (tmp_path / "helper.py").write_text("print('helped')\n")
+    words = ("--local", "streaming", "-input", "main.py", "-output", "out")
+    words += ("-files", "main.py,helper.py", "-mapper", "python3 main.py")
+    assert "add PYTHONPATH=. to -cmdenv" in (await offline(*words, cwd=tmp_path, code=1)).err
+    await offline(*words, "-cmdenv", "PYTHONPATH=.", cwd=tmp_path)
+    assert (tmp_path / "out/part-00000").read_text().startswith("helped")

@@ -9,6 +9,7 @@ import time
 from collections import Counter, namedtuple
 from dataclasses import dataclass
 from datetime import date
+from types import SimpleNamespace
 
 import pytest
 
@@ -177,17 +178,18 @@ def test_too_many_counters_and_fractions_are_refused():
         task.count("1", 0.5)
 
 
-def test_a_slow_task_keeps_reporting_what_it_has_added(monkeypatch, capfd):
+def test_a_slow_task_keeps_reporting_what_it_has_added(monkeypatch):
+    written, task = [], Task()
     monkeypatch.setattr(reporter, "_INTERVAL", 0.01)
-    task, log = Task(), ""
+    monkeypatch.setattr(reporter, "os", SimpleNamespace(write=lambda _, data: written.append(data)))
+    monkeypatch.setattr(reporter, "_has_child", bool)
     with reporter.Reporter(task):
         for beats in (1, 2):
             task.count("n", 5)
-            while log.count("reporter:counter:Python,n,5\n") < beats:
+            while b"".join(written).count(b"reporter:counter:Python,n,5\n") < beats:
                 time.sleep(0.01)
-                log += capfd.readouterr().err
-    assert "reporter:status:running" in log
-    assert "counter" not in capfd.readouterr().err
+    assert b"reporter:status:running" in b"".join(written)
+    assert b"".join(written).count(b"counter") == 2
 
 
 def test_prints_and_child_processes_touch_neither_input_nor_output(run):

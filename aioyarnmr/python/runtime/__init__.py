@@ -6,8 +6,8 @@ Python 3.8, the standard library and the cloudpickle that is zipped with it.
     python aioyarnmr-tasks.pyz map|reduce
 
     task                  stdin                    stdout
-    map                   lines that end in LF     records
-    map, with no reduces  lines that end in LF     lines of output
+    map                   see framing.py           records
+    map, with no reduces  see framing.py           lines of output
     reduce                records, sorted by key   lines of output
 
 A record is Streaming's `rawbytes`: a key and a value, each after its length as a big-endian i32.
