@@ -335,11 +335,11 @@ class Cluster:
         """For each queue's path, which of `SUBMIT_APPLICATIONS` and `ADMINISTER_QUEUE` we may."""
         runner = await self.backend.get_runner()
 
-        async def allowed(path: str) -> list[str]:
-            return [op for op in QUEUE_OPERATIONS if await runner.has_queue_access(path, op)]
+        async def allowed(queue: Queue) -> tuple[str, list[str]]:
+            mine = [op for op in QUEUE_OPERATIONS if await runner.has_queue_access(queue.id, op)]
+            return queue.path, mine
 
-        paths = [queue.path for queue in await self.get_queues()]
-        return dict(zip(paths, await map_bounded(allowed, paths), strict=True))
+        return dict(await map_bounded(allowed, await self.get_queues()))
 
     async def get_cluster_status(self) -> ClusterMetrics:
         """The totals of applications, memory, cores and nodes."""

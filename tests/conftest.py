@@ -10,7 +10,7 @@ from blockbuster import blockbuster_ctx
 from hypothesis import HealthCheck, settings
 
 from tests.support.jobs import Workspace
-from tests.support.sandboxes import QUICK_CONTAINERS
+from tests.support.sandboxes import QUICK_CONTAINERS, version_options
 from tests.support.sites import SITES
 
 settings.register_profile(
@@ -61,7 +61,7 @@ def sandbox_options(pytestconfig):
     version = pytestconfig.getoption("--hadoop-version")
     if version and os.environ.get("AIOYARNMR_SANDBOX"):
         raise pytest.UsageError("--hadoop-version starts a sandbox: unset AIOYARNMR_SANDBOX.")
-    return {"conf": QUICK_CONTAINERS} | ({"version": version} if version else {})
+    return {"conf": QUICK_CONTAINERS} | (version_options(version) if version else {})
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import secrets
 import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -176,7 +176,7 @@ class Checks:
         name = self._queue or conf.get("mapreduce.job.queuename", "default")
         queues = await self.cluster.get_queues()
         faults = {queue.path: await self._fault_of(queue) for queue in queues}
-        usable = ", ".join(path for path, fault in faults.items() if not fault) or "none"
+        usable = ", ".join(queue.id for queue in queues if not faults[queue.path]) or "none"
         try:
             path = (await self.cluster.get_queue(name)).path
         except aioyarnmr.QueueNotFoundError:
@@ -245,8 +245,9 @@ class Checks:
             return f"is {queue.state}"
         if not queue.max_capacity:
             return "has no capacity, so its jobs wait for ever"
-        if not await self._yarn.has_queue_access(queue.path):
-            return f"takes no jobs from {self.cluster.user}"
+        with suppress(aioyarnmr.RemoteError):  # YARN may tell only a queue's administrators
+            if not await self._yarn.has_queue_access(queue.id):
+                return f"takes no jobs from {self.cluster.user}"
         return None
 
 

@@ -30,7 +30,7 @@ from aioyarnmr.errors import (
 from aioyarnmr.hdfs.storage import not_empty, path_error
 from aioyarnmr.http.connections import origin
 from aioyarnmr.http.replies import read_json
-from aioyarnmr.http.service import Service
+from aioyarnmr.http.service import Service, is_transient
 from aioyarnmr.http.session import Params
 
 T = TypeVar("T")
@@ -42,6 +42,7 @@ LOOK_UP_SECONDS = 2.0
 TRUST_NAME_NODE_SECONDS = 10.0
 
 _ROOT = "/webhdfs/v1"
+_AMBIGUOUS = re.compile("[+%]")  # what a second decoding would change
 _NAME_NODE_STATUS = {"qry": "Hadoop:service=NameNode,name=NameNodeStatus"}
 
 # A Java exception, words in its message, and what they mean. The first row that fits decides.
@@ -108,6 +109,7 @@ class Operations:
         self._service = service
         self.rollbacks = service.session.connections.rollbacks
         self._observer_checks: dict[str, Shared[None]] = {}
+        self._decodes_twice: dict[str, bool] = {}  # by origin
         # Each holds a time of `time.monotonic()`: by a NameNode's URL, and by a DataNode's IP.
         self._trusted_until: dict[str, float] = {}
         self._avoided_until: dict[str, float] = {}
@@ -148,9 +150,26 @@ class Operations:
         stream: bool = False,
     ) -> httpx.Response:
         """Send one operation, once."""
-        url = f"{base}{_ROOT}{quote(check_path(path))}"
-        query = {"op": op, **(params or {})}
+        encoded = quote(check_path(path))
+        if _AMBIGUOUS.search(path) and await self._does_decode_twice(base) and method == "GET":
+            encoded = quote(encoded)
+        url, query = f"{base}{_ROOT}{encoded}", {"op": op, **(params or {})}
         return await self._service.session.send(method, url, params=query, stream=stream)
+
+    async def _does_decode_twice(self, base: str) -> bool:
+        """Hadoop 3.1.1 does in a NameNode's GET and on a DataNode, and so takes `a+b` for `a b`."""
+        server = origin(self._service.session.connections.map_host(httpx.URL(base)))
+        if server not in self._decodes_twice:
+            url, query = f"{base}{_ROOT}/.aioyarnmr%2Bprobe", {"op": "GETFILESTATUS"}
+            said = ""
+            try:
+                await self._service.session.send("GET", url, params=query)
+            except RemoteError as error:
+                if is_transient(error):
+                    raise
+                said = error.detail
+            self._decodes_twice[server] = ".aioyarnmr probe" in said
+        return self._decodes_twice[server]
 
     async def start_transfer(
         self, base: str, method: str, op: str, path: str, params: Params, *, stream: bool = False
@@ -175,7 +194,8 @@ class Operations:
         request = redirect.request
         if not redirect.has_redirect_location:
             raise unexpected(redirect)
-        url = _with_path_of(request.url, urljoin(str(request.url), redirect.headers["Location"]))
+        location = urljoin(str(request.url), redirect.headers["Location"])
+        url = _with_path_of(request, location, self._decodes_twice.get(origin(request.url), False))
         if request.url.scheme == "https" and re.match(
             r"http:.*[?&]delegation=", url, re.IGNORECASE
         ):
@@ -270,10 +290,12 @@ class Operations:
                 self._avoided_until[ip] = time.monotonic() + AVOID_DATA_NODE_SECONDS
 
 
-def _with_path_of(asked: httpx.URL, location: str) -> str:
-    """Undo the NameNode's normalising of a redirect's path to NFC, which names another file."""
-    path = asked.path.partition(_ROOT)[2]
-    if unicodedata.is_normalized("NFC", path):
+def _with_path_of(asked: httpx.Request, location: str, decodes_twice: bool) -> str:
+    """Mend a redirect that names another file: its path is normalised to NFC, and encoded once."""
+    path = asked.url.path.partition(_ROOT)[2]
+    if decodes_twice and _AMBIGUOUS.search(path):
+        path = path if asked.method == "GET" else quote(path)  # a GET's has been encoded twice
+    elif unicodedata.is_normalized("NFC", path):
         return location
     address, _, query = location.partition("?")
     server, root, _ = address.partition(_ROOT)

@@ -81,6 +81,8 @@ class Queue:
         applications: How many applications run or wait in it and below it.
         default_priority: The priority of a job that asks for none.
         children: The queues directly below it. Jobs go only to a queue that has none.
+        takes_path: Whether the scheduler knows it by its path. Before Hadoop 3.3, the
+            CapacityScheduler knows only its name.
     """
 
     path: str
@@ -91,11 +93,17 @@ class Queue:
     applications: int = 0
     default_priority: int = 0
     children: tuple["Queue", ...] = ()
+    takes_path: bool = True
 
     @property
     def name(self) -> str:
         """The last part of the path."""
         return self.path.rpartition(".")[2]
+
+    @property
+    def id(self) -> str:
+        """What to give a job as its `queue`."""
+        return self.path if self.takes_path else self.name
 
     def descendants(self) -> Iterator["Queue"]:
         """Every queue below this one, parents first."""
@@ -127,6 +135,7 @@ def _capacity(queue: dict[str, Any], parent: str) -> Queue:
         applications=queue.get("numApplications", sum(each.applications for each in children)),
         default_priority=int(queue.get("defaultPriority", 0)),
         children=children,
+        takes_path="queuePath" in queue,
     )
 
 

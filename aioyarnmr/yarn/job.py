@@ -61,6 +61,7 @@ from aioyarnmr.yarn import evidence, task_inputs
 from aioyarnmr.yarn.clean_up import QUIET_WITHIN, TAKEN, clean_up
 from aioyarnmr.yarn.history_file import HistoryFile, find_history_file
 from aioyarnmr.yarn.job_api import ApplicationMaster, HistoryServer, JobApi
+from aioyarnmr.yarn.log_page import LogPage
 from aioyarnmr.yarn.logs import ContainerLogs, Placement
 from aioyarnmr.yarn.poller import Poller, WaitingJobs
 from aioyarnmr.yarn.servers import Servers
@@ -659,8 +660,10 @@ class YarnJob(RunningJob):
             places = await self._masters()
         for container_id, node in reversed(places):
             if container_id:
-                servers = self._servers.node(node), self._servers.history
-                return ContainerLogs(container_id, *servers, self._are_logs_moving)
+                history = self._servers.history
+                page = LogPage(history, self._yarn, container_id, node, self._status.user)
+                servers = self._servers.node(node), history
+                return ContainerLogs(container_id, *servers, self._are_logs_moving, page)
         raise LogNotFoundError(f"{attempt_id or self.id} has not started, so it has no logs.")
 
     async def _masters(self) -> list[Placement]:

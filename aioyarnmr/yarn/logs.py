@@ -21,6 +21,7 @@ from aioyarnmr.http.connections import unreachable_on_error
 from aioyarnmr.http.service import Service
 from aioyarnmr.models.reply import as_list, as_text
 from aioyarnmr.models.tasks import LogFile
+from aioyarnmr.yarn.log_page import LogPage
 from aioyarnmr.yarn.resource_manager import segment
 
 T = TypeVar("T")
@@ -52,10 +53,15 @@ class _Body:
     length: int
 
 
+# The page gives just the bytes that were asked for.
+_Opened = _Body | AsyncGenerator[bytes]
+
+
 class ContainerLogs:
     """The logs of one container, without Hadoop's framing.
 
     `are_moving` tells whether the job has ended and its logs have yet to reach the history server.
+    `page` is read where that server is too old to give logs over REST.
     """
 
     def __init__(
@@ -64,26 +70,32 @@ class ContainerLogs:
         node: Service,
         history: Service,
         are_moving: Callable[[], Awaitable[bool]] | None = None,
+        page: LogPage | None = None,
     ) -> None:
         self._container_id = container_id
         self._node, self._history = node, history
         self._are_moving = are_moving
+        self._page = page
         self._servers = {node: "/ws/v1/node", history: "/ws/v1/history"}
 
     async def list_files(self) -> list[LogFile]:
         """Each log, with its present size."""
-        return await self._from_either("logs", self._list)
+        return await self._from_either("logs", self._list, LogPage.list_files)
 
     @asynccontextmanager
     async def open(self, name: str, start: int = 0) -> AsyncIterator[AsyncIterator[bytes]]:
         """A log's bytes from `start`, which counts from the end if it is negative."""
         # Hadoop takes no offset, but gives the last bytes, and says how long the whole log is.
         last = abs(start) if start <= 0 else GROWTH_BYTES
-        body = await self._open(name, last)
-        while 0 < start < body.length - last:
+        body = await self._open(name, start, last)
+        while isinstance(body, _Body) and 0 < start < body.length - last:
             await body.reply.aclose()
             last = 2 * last + body.length - start
-            body = await self._open(name, last)
+            body = await self._open(name, start, last)
+        if not isinstance(body, _Body):
+            async with aclosing(body):
+                yield body
+            return
         sent = min(last or body.length, body.length)
         unwanted = start - (body.length - sent) if start > 0 else 0
         async with aclosing(body.reply), aclosing(_cut(body, unwanted, sent)) as chunks:
@@ -97,8 +109,13 @@ class ContainerLogs:
                 return [LogFile(as_text(each["fileName"]), int(each["fileSize"])) for each in files]
         raise LogNotFoundError("it has none")
 
-    async def _open(self, name: str, last: int) -> _Body:
-        async def from_server(server: Service, root: str) -> _Body:
+    async def _open(self, name: str, start: int, last: int) -> _Opened:
+        async def from_page(page: LogPage) -> _Opened:
+            chunks = page.read(name, start)
+            await anext(chunks)
+            return chunks
+
+        async def from_server(server: Service, root: str) -> _Opened:
             path = f"{root}/containerlogs/{segment(self._container_id)}/{segment(name)}"
             reply = await server.call(
                 lambda base: server.session.send(
@@ -116,15 +133,26 @@ class ContainerLogs:
                 await reply.aclose()
                 raise
 
-        return await self._from_either(repr(name), from_server)
+        return await self._from_either(repr(name), from_server, from_page)
 
-    async def _from_either(self, what: str, ask: Callable[[Service, str], Awaitable[T]]) -> T:
+    async def _from_either(
+        self,
+        what: str,
+        ask: Callable[[Service, str], Awaitable[T]],
+        ask_page: Callable[[LogPage], Awaitable[T]],
+    ) -> T:
         failures: dict[Service, Exception] = {}
         # A node behind a firewall must not hold up logs that the history server has.
         limit: float | None = FIRST_TRY_SECONDS
 
         async def ask_in_time(server: Service) -> T:
-            return await within(limit, server.name, ask(server, self._servers[server]))
+            try:
+                return await within(limit, server.name, ask(server, self._servers[server]))
+            except RemoteError as error:
+                lacks_path = error.status == httpx.codes.NOT_FOUND and not error.detail
+                if not (lacks_path and server is self._history and self._page):
+                    raise
+            return await ask_page(self._page)
 
         async with aclosing(self._rounds(failures)) as rounds:
             async for servers in rounds:

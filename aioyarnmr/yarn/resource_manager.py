@@ -34,7 +34,7 @@ from aioyarnmr.models.applications import (
 )
 from aioyarnmr.models.cluster import ClusterInfo, ClusterMetrics, Node, Queue, root_queue
 from aioyarnmr.models.credentials import Token
-from aioyarnmr.models.reply import Reply, as_list
+from aioyarnmr.models.reply import Reply, as_list, as_text
 from aioyarnmr.text import printable
 from aioyarnmr.yarn.rejections import (
     UNRENEWED,
@@ -143,7 +143,10 @@ class ResourceMgrDelegate:
                 "limit": limit,
             }
         )
-        return await parse_each(Application, listing.reports.values())
+        # Before Hadoop 3.3 the filter by name is ignored.
+        reports = listing.reports.values()
+        named = (each for each in reports if not name or as_text(each["name"]) == name)
+        return await parse_each(Application, named)
 
     async def get_application_attempts(self, application_id: str) -> list[ApplicationAttempt]:
         """Each try at running an application's master, oldest first."""
@@ -166,7 +169,7 @@ class ResourceMgrDelegate:
     ) -> None:
         """Have a container's JVM write its threads to stdout, or stop the container."""
         path = f"{ROOT}/containers/{segment(container_id)}/signal/{segment(command)}"
-        await self.service.request("POST", path)
+        await self._post_if_known("signalling a container", path)
 
     async def list_reports(self, filters: Params, *, retry: bool = True) -> Listing:
         """`GET /apps` with Hadoop's own parameters."""
@@ -283,7 +286,8 @@ class ResourceMgrDelegate:
     async def update_node_resource(self, node_id: str, *, memory_mb: int, vcores: int) -> None:
         """Change what a node offers, as an administrator. Running containers are left alone."""
         option = {"resource": {"memory": memory_mb, "vCores": vcores}, "overCommitTimeout": -1}
-        await self.service.request("POST", f"{ROOT}/nodes/{segment(node_id)}/resource", json=option)
+        path = f"{ROOT}/nodes/{segment(node_id)}/resource"
+        await self._post_if_known("resizing a node", path, option)
 
     async def get_root_queue(self) -> Queue:
         """The scheduler's tree of queues."""
@@ -311,6 +315,16 @@ class ResourceMgrDelegate:
     async def cancel_delegation_token(self, token: Token) -> None:
         """As its owner or renewer, make a token worthless."""
         await self._about_token("DELETE", token=token)
+
+    async def _post_if_known(self, action: str, path: str, json: object = None) -> None:
+        try:
+            await self.service.request("POST", path, json=json)
+        except RemoteError as error:
+            if error.status == httpx.codes.NOT_FOUND and not error.exception:
+                raise UnsupportedError(
+                    f"This ResourceManager has no call for {action}. Hadoop 3.3 and later have one."
+                ) from error
+            raise
 
     async def _about_token(
         self, method: str, part: str = "", token: Token | None = None, json: object = None
@@ -364,7 +378,7 @@ class ResourceMgrDelegate:
             queues = (await self.get_root_queue()).descendants()
         except RequestError:
             return ""
-        usable = [queue.path for queue in queues if queue.state == "RUNNING" and not queue.children]
+        usable = [queue.id for queue in queues if queue.state == "RUNNING" and not queue.children]
         return Advice("Set {queue=} to one of: {}.", printable(", ".join(usable[:QUEUES_NAMED])))
 
     def _refusal(self, error: RemoteError) -> Exception:

@@ -6,6 +6,8 @@ from tests.production.suites.gateways import TestGateways, TestHttpFs, gateway, 
 from tests.production.suites.versions import CSRF, TestFrameworkArchive, TestReplies  # noqa: F401
 from tests.support.sandboxes import own_sandbox
 
+pytestmark = pytest.mark.exhaustive
+
 
 @pytest.fixture(scope="module")
 async def sandbox():

@@ -1,5 +1,6 @@
 """What the tests' sandboxes have in common."""
 
+import os
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
@@ -30,3 +31,9 @@ async def own_sandbox(conf=None, site="stock", **options):
         except MissingToolError as error:
             pytest.skip(str(error))
         yield sandbox
+
+
+def version_options(version):
+    """What starts this Hadoop. 3.1 needs Java 8, which JAVA8_HOME names."""
+    java_home = os.environ.get("JAVA8_HOME") if version.startswith("3.1.") else None
+    return {"version": version, "java_home": java_home}

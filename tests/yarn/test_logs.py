@@ -1,5 +1,6 @@
 """Logs in the cases that a real cluster cannot be made to show on cue."""
 
+import html
 import tracemalloc
 from contextlib import asynccontextmanager
 
@@ -13,6 +14,8 @@ from aioyarnmr.http.connections import Connections, HttpOptions
 from aioyarnmr.http.service import Service
 from aioyarnmr.http.session import Session
 from aioyarnmr.yarn import logs
+from aioyarnmr.yarn.log_page import LogPage
+from aioyarnmr.yarn.resource_manager import ResourceMgrDelegate
 
 HEADER = (
     b"Container: container_1_0001_01_000002 on localhost_8041\nLogAggregationType: LOCAL\n"
@@ -32,7 +35,9 @@ async def container_logs(answer):
 
         return Service(Session(connections, "alice"), name, urls, "")
 
-    yield logs.ContainerLogs("container_1", service("node", 1), service("history", 2))
+    node, history, yarn = service("node", 1), service("history", 2), service("yarn", 3)
+    page = LogPage(history, ResourceMgrDelegate(yarn), "container_1", "node:8042", "alice")
+    yield logs.ContainerLogs("container_1", node, history, page=page)
     await connections.aclose()
 
 
@@ -68,7 +73,7 @@ async def test_an_offset_holds_while_the_log_grows_between_requests():
 
 
 async def test_the_moment_when_neither_server_has_a_log_is_waited_out():
-    replies = [httpx.Response(404), httpx.Response(500), httpx.Response(404)]
+    replies = [httpx.Response(404), httpx.Response(500), httpx.Response(404, text="Unknown")]
     got = await read(lambda request: replies.pop(0) if replies else framed(request, b"log"))
     assert got == b"log"
 
@@ -92,6 +97,52 @@ async def test_the_listing_of_hadoop_3_5_is_read():
     reply = httpx.Response(200, json={"containerLogsInfoes": {"containerLogsInfo": copy}})
     async with container_logs(lambda request: reply) as container:
         assert await container.list_files() == [LogFile("123", 4)]
+
+
+def hadoop_3_1(content, piece=1000):
+    """Servers of which only the history server's page has the log, under the node's second id."""
+
+    def answer(request):
+        if request.url.path.endswith("/nodes"):
+            nodes = [{"id": name, "state": "RUNNING"} for name in ("node2:1", "node:1", "node:2")]
+            return httpx.Response(200, json={"nodes": {"node": nodes}})
+        if request.url.path.startswith("/ws/"):
+            return httpx.Response(404, html="<html>Sorry, got error 404</html>")
+        is_right = request.url.path.startswith("/jobhistory/logs/node:2/container_1/")
+        page = content if is_right else "<h1>\n Unable to locate 'stderr' log\n</h1>"
+        return httpx.Response(200, content=in_pieces(f"<html><td>\n{page}".encode(), piece))
+
+    return answer
+
+
+PAGE = "<p>\n Log Type: stderr\n <p>\n Log Upload Time: Sat\n <p>\n Log Length: 4\n <pre>%s"
+
+
+@given(log=st.text(st.sampled_from('a\n\r<&#;1"é\x85😀')), piece=st.integers(1, 40))
+async def test_a_log_comes_whole_out_of_the_page_of_hadoop_3_1(log, piece):
+    units = memoryview(html.escape(log).encode("utf-16")).cast("H")[1:]
+    escaped = "".join(chr(unit) if unit < 128 else f"&#{unit};" for unit in units)
+    page = PAGE % escaped.replace("&#233;", "&eacute;") + "</pre>"
+    assert await read(hadoop_3_1(page, piece)) == log.encode()
+
+
+async def test_the_page_of_hadoop_3_1_lists_logs():
+    async with container_logs(hadoop_3_1(PAGE % "</pre>")) as container:
+        assert await container.list_files() == [LogFile("stderr", 4)]
+
+
+@pytest.mark.parametrize(
+    ("content", "error", "words"),
+    [
+        (PAGE % "cut", UnreachableError, "broke off"),
+        ("<h1>Logs not available</h1>", LogNotFoundError, "no such log"),
+        ("User [bob] is not authorized to view the logs for c", LogNotFoundError, "acl-view"),
+    ],
+)
+async def test_a_page_without_the_log_is_an_error(content, error, words, monkeypatch):
+    monkeypatch.setattr(logs, "MOVE_SECONDS", 0)
+    with pytest.raises(error, match=words):
+        await read(hadoop_3_1(content))
 
 
 async def test_a_gigabyte_streams_in_flat_memory():
