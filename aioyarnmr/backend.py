@@ -1,7 +1,6 @@
 """Wiring the layers together for one user of one cluster, as late as possible."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 import anyio
@@ -95,12 +94,10 @@ class Backend:
         return urls[0]
 
     async def fetch_credentials(self) -> Credentials:
-        """New tokens for HDFS and the ResourceManager."""
-        conf = await self.get_conf()
-        of_yarn = await self.resource_manager.get_delegation_token(await self._hdfs.get_user())
-        service = await tokens.resource_manager_service(conf)
-        of_hdfs = await self._job_tokens(conf).new_hdfs_token()
-        return Credentials([of_hdfs, replace(of_yarn, service=service)])
+        """New tokens that stand in for this user's ticket."""
+        conf = await self.get_job_conf()
+        await self._hdfs.get_user()
+        return await self._job_tokens(conf).for_client()
 
     async def aclose(self) -> None:
         """Stop the runner, if one was ever made."""

@@ -113,6 +113,13 @@ def history_urls(conf: Configuration, fallback_host: str | None = None) -> list[
     return _url(conf, scheme, keys, port, _default_fs_host(conf), fallback_host)
 
 
+def history_rpc_address(conf: Configuration, fallback_host: str) -> str:
+    """The `host:port` at which Java's clients call the history server."""
+    [web] = history_urls(conf, fallback_host)
+    [url] = _url(conf, "rpc", ["mapreduce.jobhistory.address"], 10020, urlsplit(web).hostname)
+    return url.removeprefix("rpc://")
+
+
 def _url(
     conf: Configuration,
     scheme: str,

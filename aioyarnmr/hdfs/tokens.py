@@ -1,6 +1,7 @@
-"""HDFS's delegation tokens, and the labels under which a job's JVMs look for them."""
+"""The tokens of HDFS and its key server, and the labels under which a job's JVMs look for them."""
 
 import ipaddress
+import re
 import socket
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,11 +11,17 @@ import anyio
 import httpx
 
 from aioyarnmr.conf import Configuration, addresses
-from aioyarnmr.hdfs.operations import Operations
+from aioyarnmr.errors import RemoteError
+from aioyarnmr.hdfs.operations import Operations, member
 from aioyarnmr.http.service import Service
+from aioyarnmr.http.session import Session
 from aioyarnmr.models.credentials import HDFS_TOKEN, Token
 
 LOOK_UP_SECONDS = 5.0
+
+_KMS = re.compile(
+    r"kms://(?P<scheme>https?)@(?P<hosts>[\w.;-]+):(?P<port>\d{1,5})(?P<path>/[\w/.-]*)?"
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,50 @@ class TokenService:
         is_right = _is_numbered(token.service) and (not self.label or _is_numbered(self.label))
         service = token.service if is_right else self.label or token.service
         return replace(token, kind=HDFS_TOKEN, service=service)
+
+
+@dataclass(frozen=True)
+class KeyServer:
+    """Hadoop's KMS, which holds the keys of a file system's encryption zones.
+
+    Attributes:
+        uri: Its name, such as `kms://https@host1;host2:9600/kms`.
+        urls: The web address of each instance. A token from one is good at all.
+    """
+
+    uri: str
+    urls: tuple[str, ...]
+
+    @classmethod
+    async def of(cls, conf: Configuration, name_node: Service) -> Self | None:
+        """The one that the NameNode names or, as in Java, failing that the settings."""
+        defaults = {}
+        with suppress(RemoteError):  # an older HttpFS lacks the operation
+            defaults = await Operations(name_node).get("GETSERVERDEFAULTS", "/", "FsServerDefaults")
+        uri = defaults.get("keyProviderUri") or conf.get("hadoop.security.key.provider.path", "")
+        if not (named := _KMS.fullmatch(uri.strip())):
+            return None
+        scheme, hosts, port, path = named.groups("")
+        urls = (f"{scheme}://{host}:{port}{path.rstrip('/')}" for host in hosts.split(";") if host)
+        return cls(named[0], tuple(urls))
+
+    async def aliases(self) -> list[str]:
+        """Where a JVM looks for the token: by the URI, and in Hadoop 3.1 by instance."""
+        named = [httpx.URL(url).netloc.decode() for url in self.urls]
+        return list(filter(None, [self.uri, *named, *[await by_ip(each) for each in named]]))
+
+    async def fetch_token(self, session: Session, renewer: str, *, retry: bool) -> Token:
+        """A new token, labelled with the URI."""
+
+        async def urls() -> tuple[str, ...]:
+            return self.urls
+
+        params = {"op": "GETDELEGATIONTOKEN", "renewer": renewer}
+        reply = await Service(session, "key server", urls, "").request(
+            "GET", "/v1/", params=params, retry=retry
+        )
+        token = Token.from_url_string((await member(reply, "Token"))["urlString"])
+        return replace(token, service=self.uri)
 
 
 async def fetch_token(name_node: Service, renewer: str) -> Token | None:

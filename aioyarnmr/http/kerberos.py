@@ -7,11 +7,12 @@ import secrets
 import threading
 import time
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import Any, TypeVar
 
 import anyio
 import httpx
@@ -22,6 +23,8 @@ from aioyarnmr.http.auth import Kerberos
 from aioyarnmr.http.connections import Connections, origin
 from aioyarnmr.http.replies import cause, raise_for_error, server_time
 from aioyarnmr.models.credentials import short_name
+
+T = TypeVar("T")
 
 _SPNEGO = "1.3.6.1.5.5.2"
 # The library reads its settings from the environment, which all threads share.
@@ -48,12 +51,36 @@ class Tickets:
 
     async def authorization(self, host: str) -> str:
         """A header's value for `host`. It is good for one request: a second is a replay."""
+
+        def first_token(gssapi: Any, ticket: Any, target: Any) -> bytes:
+            spnego = gssapi.OID.from_int_seq(_SPNEGO)
+            return gssapi.raw.init_sec_context(target, ticket, mech=spnego).token or b""
+
+        token = await self._use(host, f"HTTP@{self._settings.host or host}", first_token)
+        return f"Negotiate {b64encode(token).decode()}"
+
+    async def begin_sasl(self, service: str, host: str) -> tuple[Any, bytes]:
+        """A `gssapi.SecurityContext` in which both ends prove themselves, and its first token."""
+
+        def begin(gssapi: Any, ticket: Any, target: Any) -> tuple[Any, bytes]:
+            wanted = ("mutual_authentication", "integrity", "confidentiality")
+            flags = [gssapi.RequirementFlag[name] for name in wanted]
+            context = gssapi.SecurityContext(
+                name=target, creds=ticket, mech=gssapi.MechType.kerberos, flags=flags
+            )
+            return context, context.step()
+
+        return await self._use(host, f"{service}@{host}", begin)
+
+    async def _use(self, host: str, server: str, work: Callable[[Any, Any, Any], T]) -> T:
+        """Call `work` with the library, our ticket and the server's name. It may ask the KDC."""
         with anyio.move_on_after(self._timeout):
-            token = await anyio.to_thread.run_sync(self._token, host, abandon_on_cancel=True)
-            return f"Negotiate {b64encode(token).decode()}"
+            return await anyio.to_thread.run_sync(
+                self._use_in_thread, host, server, work, abandon_on_cancel=True
+            )
         raise UnreachableError(f"no answer from the Kerberos KDC in {self._timeout:g} s")
 
-    def _token(self, host: str) -> bytes:
+    def _use_in_thread(self, host: str, server: str, work: Callable[[Any, Any, Any], T]) -> T:
         try:
             import gssapi
         except ImportError as error:
@@ -61,7 +88,6 @@ class Tickets:
                 f"{host} wants Kerberos.", "Install it with `pip install 'aioyarnmr[kerberos]'`."
             ) from error
         settings = self._settings
-        server = f"HTTP@{settings.host or host}"
         spnego = gssapi.OID.from_int_seq(_SPNEGO)
         try:
             with _one_at_a_time, _configured(settings.config):
@@ -74,8 +100,7 @@ class Tickets:
                     store=self._store() or None,
                 )
                 self._keep_to(str(ticket.name))
-                target = gssapi.Name(server, gssapi.NameType.hostbased_service)
-                return gssapi.raw.init_sec_context(target, ticket, mech=spnego).token or b""
+                return work(gssapi, ticket, gssapi.Name(server, gssapi.NameType.hostbased_service))
         except gssapi.raw.GSSError as error:
             is_major = not error.min_code
             reasons = error.get_all_statuses(error.min_code or error.maj_code, is_major)

@@ -23,6 +23,7 @@ class Login:
     Attributes:
         user: Its name: a guess, until a server that wants proof has said.
         has_been_answered: Whether any server has replied, and so had the chance to want proof.
+        tickets: Its Kerberos tickets.
     """
 
     def __init__(
@@ -45,7 +46,7 @@ class Login:
         self._auth = auth
         self._given_urls = given_urls
         self._given_origins = Shared(self._find_given_origins, keep=True)
-        self._tickets = Tickets(
+        self.tickets = Tickets(
             auth if isinstance(auth, Kerberos) else Kerberos(), connections.options.timeout
         )
         self._spnego: dict[str, Spnego] = {}
@@ -71,7 +72,7 @@ class Login:
     def note_challenge(self, url: httpx.URL) -> None:
         """Remember that the origin of `url` has asked for Kerberos."""
         if origin(url) not in self._spnego:
-            self._spnego[origin(url)] = Spnego(self._connections, self._tickets, url)
+            self._spnego[origin(url)] = Spnego(self._connections, self.tickets, url)
 
     def spnego(self, url: httpx.URL) -> Spnego | None:
         """The handshake with the origin of `url`, if it has asked for one."""

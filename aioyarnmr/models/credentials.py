@@ -23,6 +23,8 @@ from aioyarnmr.models.writable import (
 
 HDFS_TOKEN = "HDFS_DELEGATION_TOKEN"
 RM_TOKEN = "RM_DELEGATION_TOKEN"
+HISTORY_TOKEN = "MR_DELEGATION_TOKEN"
+KMS_TOKEN = "kms-dt"
 # One token under three names: WebHDFS labels its own by the scheme that they were fetched with.
 HDFS_KINDS = (HDFS_TOKEN, "WEBHDFS delegation", "SWEBHDFS delegation")
 LARGEST_FILE = 16 * 2**20

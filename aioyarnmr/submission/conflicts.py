@@ -52,6 +52,12 @@ class Conflicts:
         await self._check_temporary(path)
         if (found := await find(self._fs, path)) and not overwrite:
             raise already_exists(path)
+        if found and found.encrypted and not (await self._fs.stat(f"{path}/..")).encrypted:
+            raise JobDefinitionError(
+                f"The output {path} is not overwritten, because it is an encryption zone, and the "
+                "folder that replaced it would not be encrypted.",
+                "Write to a folder inside it.",
+            )
         return found.file_id if found else None
 
     async def check_replaceable(self, output: str, needed: Sequence[str]) -> None:

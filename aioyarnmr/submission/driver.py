@@ -23,6 +23,7 @@ from aioyarnmr.submission.tuning import close_files_sooner
 
 _SCRIPT = Path(__file__).with_name("driver.sh")
 _TAGS = "mapreduce.job.tags"
+_HISTORY = "mapreduce.jobhistory.address"
 _PARENT_TAG = child_tag("${env.mapreduce_job_id}")
 _GENERIC_OPTION = re.compile(r"--?(files|archives|libjars|conf)")
 # Java's client decodes a cache file's URI, and then parses it again.
@@ -32,6 +33,7 @@ _DRIVERS_OWN = ("inputs", "output", "overwrite", "mapper", "combiner", "reducer"
 _SHARED = re.compile(
     r"mapreduce\.job\.(name|queuename|priority|reservation\.id|acl-.*|.*node-label-expression)"
     r"|yarn\.app\.mapreduce\.am\.staging-dir|mapreduce\.application\..*|aioyarnmr\..*"
+    r"|mapreduce\.jobhistory\.(address|principal)|mapreduce\.job\.(hdfs-servers.*|credentials\..*)"
 )
 
 
@@ -46,17 +48,18 @@ async def configure_launcher(
     """The job that runs `driver`."""
     conf = site.copy()
     conf.update(job.conf)
-    _check(job, conf, is_secure)
+    _check(job, conf)
     for key in withheld:
         if key not in job.conf:
             del conf[key]
     await anyio.to_thread.run_sync(_check_jar, Path(str(job.jar)))
     shipped: list[CacheItem] = []
     args = await anyio.to_thread.run_sync(_ship_files, job, driver, conf, shipped)
-    _set_for_children(conf)
+    _set_for_children(conf, is_secure)
 
     jar_name = CacheItem(str(job.jar), JOB_JAR).staged_name
     heap, memory = driver.heap_mb, driver.heap_mb + 1024
+    start = ["kerberos" if is_secure else "simple", str(heap), jar_name, driver.main_class or ""]
     launcher = JobDefinition(
         conf={
             **{key: value for key, value in job.conf.items() if _SHARED.fullmatch(key)},
@@ -69,7 +72,7 @@ async def configure_launcher(
             f"{AM}.command-opts": idle_master_options(site),
         },
         name=job.name or driver.main_class or Path(str(job.jar)).name,
-        mapper=Command(["bash", _SCRIPT.name, str(heap), jar_name, driver.main_class or "", *args]),
+        mapper=Command(["bash", _SCRIPT.name, *start, *args]),
         num_reduce_tasks=0,
         output_format_class="NullOutputFormat",
         max_map_attempts=1,
@@ -92,18 +95,17 @@ async def configure_launcher(
     return replace(configured, cache=[*configured.cache, *shipped], is_launcher=True)
 
 
-def _check(job: JobDefinition, conf: Configuration, is_secure: bool) -> None:
+def _check(job: JobDefinition, conf: Configuration) -> None:
     if not job.jar:
         raise JobDefinitionError("A JarJob needs jar=<the jar that holds the driver>.")
     for name in _DRIVERS_OWN:
         if getattr(job, name):
             raise JobDefinitionError(f"A JarJob has no `{name}`: its driver decides, from `args`.")
-    if is_secure or not conf.get("mapreduce.jobhistory.address", "unset").strip():
-        why = "REST cannot fetch its Kerberos token" if is_secure else "it has no address"
+    if not conf.get(_HISTORY, "unset").strip():
         raise UnsupportedError(
-            f"A driver cannot run here: it would have no history server, since {why}, and without "
-            "one Java's client reports a failed job as a success.",
-            "Define the job with Job and JavaClass, or use `hadoop jar`.",
+            f"A driver cannot run here: {_HISTORY} is empty, and with no history server Java's "
+            "client reports a failed job as a success.",
+            "Set it, or define the job with Job and JavaClass.",
         )
 
 
@@ -114,7 +116,13 @@ def _check_jar(jar: Path) -> None:
         )
 
 
-def _set_for_children(conf: Configuration) -> None:
+def _set_for_children(conf: Configuration, is_secure: bool) -> None:
+    if is_secure:
+        # The driver has the launcher's tokens and no ticket. It must keep them after its first job,
+        # and cannot fetch one for the timeline server.
+        conf["mapreduce.job.complete.cancel.delegation.tokens"] = False
+        conf["yarn.timeline-service.enabled"] = False
+    conf.pop("mapreduce.job.credentials.binary", None)  # it is on the client
     conf.pop("mapreduce.job.name", None)
     conf["mapreduce.framework.name"] = "yarn"
     conf[_TAGS] = [*conf.get_trimmed_strings(_TAGS), _PARENT_TAG]

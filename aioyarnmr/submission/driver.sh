@@ -1,7 +1,8 @@
 # Runs a `hadoop jar` driver as the one map task of a launcher job.
-# Arguments: the heap in MB, the jar's file name, the main class or "", then the driver's own.
-heap=$1 jar=job.jar/$2 main=$3
-shift 3
+# Arguments: "kerberos" or "simple", the heap in MB, the jar's file name, the main class or "", then
+# the driver's own.
+security=$1 heap=$2 jar=job.jar/$3 main=$4
+shift 4
 logs=${LOG_DIRS%%,*}
 
 # YARN starts a preempted container again, whatever the limit on attempts says.
@@ -28,8 +29,14 @@ log4j.appender.console.layout=org.apache.log4j.PatternLayout
 log4j.appender.console.layout.ConversionPattern=%d{ISO8601} %p %c{2}: %m%n
 LOG4J
 
-export HADOOP_USER_NAME=$USER
-unset HADOOP_TOKEN_FILE_LOCATION  # the launcher's own tokens must not pass to its children
+if [[ $security == simple ]]; then
+    export HADOOP_USER_NAME=$USER
+    unset HADOOP_TOKEN_FILE_LOCATION  # the launcher's own tokens must not pass to its children
+elif [[ $(id -un) != "$USER" ]]; then
+    # This node runs every container as one account, whose home and staging folder Java would use.
+    # The servers go by the tokens, so this impersonates nobody.
+    export HADOOP_PROXY_USER=$USER
+fi
 [[ $(locale charmap 2>/dev/null) == UTF-8 ]] || export LC_ALL=C.UTF-8  # or Java garbles arguments
 
 # RunJar would put a manifest's class before the one that was asked for.

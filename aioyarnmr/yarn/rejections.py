@@ -22,6 +22,10 @@ _TOKEN_ADVICE = {
         "NameNode and not from HttpFS, and the ResourceManager must know its nameservice. Only "
         "the ResourceManager's log says which of these is wrong."
     ),
+    r"Error while authenticating with endpoint: \S+/v1/keyversion/": (
+        "The job has no token for the key server of an encryption zone that it uses. See that the "
+        "client reaches that server, which the NameNode or hadoop.security.key.provider.path names."
+    ),
     r"Client cannot authenticate via:\[TOKEN": (
         "The job has no token for an HDFS under the name that the nodes look for: the NameNode's "
         "IP address and RPC port, or ha-hdfs:<nameservice>. List any other HDFS that the job uses "

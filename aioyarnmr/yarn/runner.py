@@ -155,7 +155,7 @@ class YarnRunner:
     async def start(self, job: PreparedJob) -> RunningJob:
         files = await self._job_files(job.conf)
         priority = await self._default_priority(job.conf, queue_of(job.conf))
-        credentials, are_shared = await self._tokens.collect(job.conf, job.credentials)
+        credentials, are_shared = await self._tokens.collect(job)
         submission = launch_context(job, files, credentials, priority)
         if are_shared:  # the client will still need them when the job has ended
             submission = replace(submission, cancel_tokens_when_complete=False)

@@ -1,25 +1,68 @@
 """Delegation tokens: those that a job needs under Kerberos, and which of the client's to show."""
 
+import logging
+import posixpath
 import re
+import time
 from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
+import anyio
 import httpx
 
-from aioyarnmr.concurrency import Shared, gather
+from aioyarnmr.concurrency import Shared, gather, map_bounded, within
 from aioyarnmr.conf import Configuration, addresses
 from aioyarnmr.conf.configuration import is_secure
-from aioyarnmr.errors import Advice, AuthenticationError, UnsupportedError
-from aioyarnmr.hdfs.tokens import TokenService, by_ip, fetch_token, uses_ip
+from aioyarnmr.errors import (
+    Advice,
+    AuthenticationError,
+    ConfigurationError,
+    FileSystemError,
+    RequestError,
+    SubmissionError,
+    UnsupportedError,
+)
+from aioyarnmr.hdfs.operations import Operations
+from aioyarnmr.hdfs.tokens import KeyServer, TokenService, by_ip, fetch_token, uses_ip
 from aioyarnmr.http.service import Service
 from aioyarnmr.http.session import Session, TokenChoice
-from aioyarnmr.models.credentials import HDFS_KINDS, RM_TOKEN, Credentials, Token
+from aioyarnmr.models.credentials import (
+    HDFS_KINDS,
+    HISTORY_TOKEN,
+    KMS_TOKEN,
+    RM_TOKEN,
+    Credentials,
+    Token,
+)
+from aioyarnmr.models.status import LAUNCHER_TAG
+from aioyarnmr.runners.protocol import PreparedJob
+from aioyarnmr.yarn.history_token import fetch_history_token
 from aioyarnmr.yarn.resource_manager import RM_PRINCIPAL, ResourceMgrDelegate
 
 OTHER_SERVERS = "mapreduce.job.hdfs-servers"
+HISTORY_ADDRESS = "mapreduce.jobhistory.address"
+# A token that may not be needed is waited for so long, and after a failure not asked for so long.
+OPTIONAL_TOKEN_SECONDS = 5.0
+SPARE_SERVER_SECONDS = 60.0
 
 # These let the client submit jobs, or belong to the container that it runs in.
-_NOT_FOR_JOBS = (RM_TOKEN, "YARN_AM_RM_TOKEN", "NMToken", "Localizer", "mapreduce.job")
+_NOT_FOR_JOBS = (
+    RM_TOKEN,
+    HISTORY_TOKEN,
+    "YARN_AM_RM_TOKEN",
+    "NMToken",
+    "Localizer",
+    "mapreduce.job",
+)
+_REACH_OR_BRING = Advice(
+    "Open that port to this machine, or map it in {hosts=}. Or call {cluster.get_credentials()} on "
+    "a machine that reaches it, and log in here with those tokens."
+)
 Urls = Callable[[], Awaitable[list[str]]]
+
+logger = logging.getLogger(__name__)
 
 
 class JobTokens:
@@ -37,6 +80,8 @@ class JobTokens:
         self._name_node = name_node
         self._resource_manager = resource_manager
         self._principal = Shared(self._find_principal, keep=True)
+        self._key_server = Shared(partial(KeyServer.of, site, name_node), keep=True)
+        self._spare_until: dict[str, float] = {}
 
     async def are_needed(self) -> bool:
         """Whether the cluster runs under Kerberos."""
@@ -45,43 +90,47 @@ class JobTokens:
         token = await self._name_node.session.own_token() or await fetch_token(self._name_node, "")
         return bool(token and token.service)
 
-    async def collect(self, conf: Configuration, given: Credentials) -> tuple[Credentials, bool]:
+    async def collect(self, job: PreparedJob) -> tuple[Credentials, bool]:
         """All that the job carries, and whether any token of it is also the client's."""
+        conf = job.conf
         if not (is_secure(conf) or self._session.login.needs_proof):
-            return given, False
-        inherited = await self._inherited()
-        credentials = inherited | given
+            return job.credentials, False
+        own = await self._own()
+        credentials = _without(own, _NOT_FOR_JOBS) | job.credentials
+        if await self._provide(credentials, conf, self._name_node, conf):
+            await self._provide_for_zones(credentials, job)
+            if _is_launcher(job):
+                await self._provide_for_driver(credentials, conf, own)
         others = [uri for uri in conf.get_trimmed_strings(OTHER_SERVERS) if uri]
-        await self._provide(credentials, conf, self._name_node, conf)
         await gather(*(self._provide_other(credentials, conf, uri) for uri in others))
-        clients = {token.identifier for token in inherited.tokens.values()}
+        clients = {token.identifier for token in own.tokens.values()}
         return credentials, any(each.identifier in clients for each in credentials.tokens.values())
 
-    async def new_hdfs_token(self) -> Token:
-        """A token for the cluster's own file system, fit for a client and for its jobs."""
-        token = await self._fetch(self._site, self._name_node, self._site)
-        if token is None:
+    async def for_client(self) -> Credentials:
+        """New tokens with which another process can do what this one does with its ticket."""
+        site, credentials = self._site, Credentials()
+        of_yarn = await self._fetch_yarn_token(site)
+        if not await self._provide(credentials, site, self._name_node, site):
             raise UnsupportedError("HDFS gives no tokens: this cluster runs without Kerberos.")
-        return (await TokenService.of(self._site, list(await self._name_node.urls()))).relabel(
-            token
-        )
+        credentials.add_token(of_yarn)
+        await self._offer_key_token(credentials, await self._key_server())
+        fetch = partial(self._fetch_history_token, site, retry=False)
+        if token := await self._if_at_hand("the history server", fetch):
+            credentials.add_token(token)
+        return credentials
 
-    async def _inherited(self) -> Credentials:
-        """As in Java, a job gets what its client holds, unless that is another user's."""
-        inherited = (await self._session.login.credentials()).copy()
+    async def _own(self) -> Credentials:
+        """What the client holds, unless it is another user's. As in Java, its jobs get it too."""
         if self._session.named_user and not await self._name_node.session.own_token():
             return Credentials()
-        inherited.tokens = {
-            alias: token
-            for alias, token in inherited.tokens.items()
-            if token.kind not in _NOT_FOR_JOBS
-        }
-        return inherited
+        return await self._session.login.credentials()
+
+    # File systems.
 
     async def _provide(
         self, credentials: Credentials, site: Configuration, name_node: Service, job: Configuration
-    ) -> None:
-        """See that there is a token, rightly labelled, for the `fs.defaultFS` of `site`."""
+    ) -> bool:
+        """Provide a well labelled token for the `fs.defaultFS` of `site`. Says if it takes one."""
         names = await TokenService.of(site, list(await name_node.urls()))
         own = await name_node.session.own_token()
         held = [
@@ -93,6 +142,7 @@ class JobTokens:
         if token := held[-1] if held else await self._fetch(site, name_node, job):
             _refuse_if_of_httpfs(token)
             credentials.add_token(names.relabel(token))
+        return bool(token)
 
     async def _provide_other(self, credentials: Credentials, job: Configuration, uri: str) -> None:
         if not re.match(r"hdfs://[^/]", uri, re.IGNORECASE):
@@ -108,7 +158,11 @@ class JobTokens:
             return addresses.webhdfs_urls(site)
 
         advice = "Describe it in `conf` as a nameservice, or add its token to job.credentials."
-        await self._provide(credentials, site, Service(self._session, uri, urls, advice), job)
+        name_node = Service(self._session, uri, urls, advice)
+        if await self._provide(credentials, site, name_node, job):
+            with suppress(RequestError):  # its token may have been given because it is out of reach
+                server = await within(OPTIONAL_TOKEN_SECONDS, uri, KeyServer.of(site, name_node))
+                await self._offer_key_token(credentials, server)
 
     async def _fetch(
         self, site: Configuration, name_node: Service, job: Configuration
@@ -120,12 +174,150 @@ class JobTokens:
             return None  # HttpFS gives its own tokens even where security is off
         return token and _refuse_if_of_httpfs(token)
 
+    # Encryption zones.
+
+    async def _provide_for_zones(self, credentials: Credentials, job: PreparedJob) -> None:
+        """Every job gets the key server's token, but only one that needs it is refused without."""
+        server = await self._key_server()
+        if not server or await self._offer_key_token(credentials, server):
+            return
+        if _is_launcher(job):
+            need = "Java's client gives every job"
+        elif path := await self._find_encrypted(job):
+            need = f"{path} is in an encryption zone, so the job needs"
+        else:
+            return
+        try:
+            token = await server.fetch_token(self._session, await self._principal(), retry=True)
+        except RequestError as error:
+            problem = f"{need} a token from {server.uri}, which gave none. {error.problem}"
+            raise SubmissionError(problem, _REACH_OR_BRING) from error
+        credentials.tokens |= dict.fromkeys(await server.aliases(), token)
+
+    async def _offer_key_token(self, credentials: Credentials, server: KeyServer | None) -> bool:
+        """Label the token that is held, or else try once for a new one. Says if there is one."""
+        if not server:
+            return False
+        aliases = await server.aliases()
+        held = [
+            credentials.tokens.pop(alias)
+            for alias, token in list(credentials.tokens.items())
+            if token.kind == KMS_TOKEN and token.service in ("", *aliases)
+        ]
+        fetch = partial(server.fetch_token, self._session, await self._principal(), retry=False)
+        if token := held[-1] if held else await self._if_at_hand(server.uri, fetch):
+            credentials.tokens |= dict.fromkeys(aliases, replace(token, service=server.uri))
+        return bool(token)
+
+    async def _find_encrypted(self, job: PreparedJob) -> str | None:
+        """One of the job's folders that is in an encryption zone."""
+        uris = {part.path for split in job.splits for part in split.ranges}
+        uris |= {entry.uri for entry in job.cache}
+        folders = {posixpath.dirname(re.sub(r"^\w+://[^/]*", "", uri)) for uri in uris}
+        folders |= {job.record.folder, *([job.record.claim.path] if job.record.claim else [])}
+
+        async def if_encrypted(folder: str) -> str | None:
+            with suppress(FileSystemError):
+                status = await Operations(self._name_node).get(
+                    "GETFILESTATUS", folder, "FileStatus"
+                )
+                return folder if status.get("encBit") else None
+            return None
+
+        return next(filter(None, await map_bounded(if_encrypted, sorted(folders))), None)
+
+    # Drivers.
+
+    async def _provide_for_driver(
+        self, credentials: Credentials, conf: Configuration, own: Credentials
+    ) -> None:
+        """A driver submits jobs, and learns how they ended from the history server."""
+        held = {token.kind: token for token in (own | credentials).tokens.values()}
+        try:
+            of_history = held.get(HISTORY_TOKEN) or await self._fetch_history_token(conf)
+        except RequestError as error:
+            raise SubmissionError(
+                "Under Kerberos a driver needs a token from the history server's RPC port "
+                f"({HISTORY_ADDRESS}), or it could not tell whether its jobs succeeded. "
+                f"{error.problem}",
+                error.advice or _REACH_OR_BRING,
+            ) from error
+        of_yarn = held.get(RM_TOKEN) or await self._fetch_yarn_token(conf)
+        for token in (of_yarn, of_history):
+            if not token.service:
+                raise ConfigurationError(
+                    f"The driver could not find its {token.kind}, which is labelled with the "
+                    "server's IP address and RPC port, and this machine does not know those.",
+                    Advice(
+                        "Pass the site files with {Configuration.from_dir()}, and see that the "
+                        "host names in them resolve here as they do on the nodes."
+                    ),
+                )
+            credentials.add_token(token)
+
+    async def _fetch_yarn_token(self, conf: Configuration) -> Token:
+        yarn = self._resource_manager
+        token = await yarn.get_delegation_token(self._session.user)
+        if not addresses.resource_manager_rpc_addresses(conf):
+            with suppress(RequestError, ConfigurationError):
+                reply = await yarn.service.request("GET", "/conf", headers={"Accept": "text/xml"})
+                conf = await anyio.to_thread.run_sync(Configuration.from_xml, reply.content)
+        labels = [await _label(conf, rm) for rm in addresses.resource_manager_rpc_addresses(conf)]
+        return replace(token, service=",".join(labels) if all(labels) else "")
+
+    async def _fetch_history_token(self, conf: Configuration, *, retry: bool = True) -> Token:
+        session, renewer = self._session, await self._principal()
+        if not session.login.has_tickets:
+            raise AuthenticationError(
+                "That takes a Kerberos ticket.",
+                Advice("Log in with one, or with the tokens of {cluster.get_credentials()}."),
+            )
+        host = httpx.URL((await self._resource_manager.service.urls())[0]).host
+        address = addresses.history_rpc_address(conf, host)
+        principal = conf.get("mapreduce.jobhistory.principal", "").strip()
+
+        async def urls() -> list[str]:
+            return [address]
+
+        token = await Service(session, "history server", urls, "").call(
+            lambda _: fetch_history_token(session, address, principal, renewer), retry=retry
+        )
+        return replace(token, service=await _label(conf, address))
+
+    # What all tokens share.
+
+    async def _if_at_hand(self, server: str, fetch: Callable[[], Awaitable[Token]]) -> Token | None:
+        """A token that may not be needed, so that a server out of reach must cost little."""
+        if time.monotonic() >= self._spare_until.get(server, 0):
+            try:
+                return await within(OPTIONAL_TOKEN_SECONDS, server, fetch())
+            except RequestError as error:
+                level = logging.DEBUG if server in self._spare_until else logging.WARNING
+                logger.log(level, "Got no token from %s: %s", server, error)
+                self._spare_until[server] = time.monotonic() + SPARE_SERVER_SECONDS
+        return None
+
     async def _find_principal(self) -> str:
         """The renewer. With none, YARN leaves the token alone, and it lasts a day."""
         yarn, site = self._resource_manager, self._site
         principal = site.get(RM_PRINCIPAL, "").strip() or await yarn.get_setting(RM_PRINCIPAL)
         urls = addresses.resource_manager_urls(site) or await yarn.service.urls()
         return principal.replace("/_HOST", f"/{httpx.URL(urls[0]).host}")
+
+
+def _is_launcher(job: PreparedJob) -> bool:
+    return LAUNCHER_TAG in job.conf.get_trimmed_strings("mapreduce.job.tags")
+
+
+def _without(credentials: Credentials, kinds: Collection[str]) -> Credentials:
+    kept = credentials.copy()
+    kept.tokens = {alias: token for alias, token in kept.tokens.items() if token.kind not in kinds}
+    return kept
+
+
+async def _label(conf: Configuration, address: str) -> str:
+    """The name under which Java looks for the token of an RPC server, or `""` if it is unknown."""
+    return await by_ip(address) if uses_ip(conf) else address.lower()
 
 
 def _refuse_if_of_httpfs(token: Token) -> Token:
@@ -160,12 +352,6 @@ def resource_manager_token(urls: Urls) -> TokenChoice:
         return [address.rpartition(":")[0] + ":" for address in token.service.split(",")]
 
     return _choice([RM_TOKEN], Shared(hosts, keep=True), hosts_of)
-
-
-async def resource_manager_service(conf: Configuration) -> str:
-    """The label under which Java's clients look for the ResourceManager's token."""
-    named = addresses.resource_manager_rpc_addresses(conf)
-    return ",".join([(uses_ip(conf) and await by_ip(each)) or each for each in named])
 
 
 def _choice(

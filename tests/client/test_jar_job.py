@@ -153,7 +153,6 @@ async def test_a_queue_with_no_room_for_a_child_is_named(sandbox, workspace, mon
         ({"args": ["-archives", "hdfs:///a b.zip"]}, JobDefinitionError, "because of the ' '"),
         ({"jar": __file__}, JobDefinitionError, "is not a jar"),
         ({"output": "out"}, JobDefinitionError, "no `output`"),
-        ({"conf": {"hadoop.security.authentication": "kerberos"}}, UnsupportedError, "history"),
         ({"conf": {"mapreduce.jobhistory.address": " "}}, UnsupportedError, "history"),
     ],
 )

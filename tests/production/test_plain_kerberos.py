@@ -7,8 +7,10 @@ import pytest
 
 from aioyarnmr import ApplicationSubmission, Credentials, LocalResource, TaskType
 from aioyarnmr.yarn.rejections import token_advice
+from tests.production.suites.drivers import TestDrivers  # noqa: F401
 from tests.production.suites.support import check_word_count, open_gate, reached, tapped, word_count
 from tests.production.suites.tokens import raw_token
+from tests.production.suites.zones import TestZones, zone  # noqa: F401
 from tests.support.jobs import until
 from tests.support.sandboxes import own_sandbox
 
@@ -17,7 +19,7 @@ pytestmark = pytest.mark.exhaustive
 
 @pytest.fixture(scope="module")
 async def sandbox(sandbox_options):
-    async with own_sandbox(**sandbox_options, kerberos=True, web_proxy=True) as sandbox:
+    async with own_sandbox(**sandbox_options, kerberos=True, web_proxy=True, kms=True) as sandbox:
         yield sandbox
 
 
@@ -39,7 +41,7 @@ async def test_a_token_labelled_by_host_name_is_relabelled(sandbox, workspace):
     by_name = replace(raw, service=raw.service.replace("127.0.0.1", "localhost"))
     async with tapped() as tap, sandbox.connect(transport=tap) as cluster:
         await workspace.job(cluster, credentials=Credentials([by_name])).run()
-    (token,) = tap.job_tokens()
+    (token,) = tap.job_tokens("HDFS")
     assert ipaddress.ip_address(token.service.partition(":")[0]).is_loopback
 
 

@@ -1,4 +1,4 @@
-"""Kerberos, TLS and high availability together, with tickets and cookies that soon expire."""
+"""Kerberos, TLS, a key server and high availability, with tickets and cookies that soon expire."""
 
 import asyncio
 import time
@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from aioyarnmr import Cause, JobFailedError, RunState, TaskType
+from tests.production.suites.drivers import TestDrivers  # noqa: F401
 from tests.production.suites.kerberos import TestKerberos, kinit, unnamed  # noqa: F401
 from tests.production.suites.support import (
     by_url,
@@ -18,6 +19,7 @@ from tests.production.suites.support import (
     word_count,
 )
 from tests.production.suites.tokens import TestTokens, tap  # noqa: F401
+from tests.production.suites.zones import TestZones, zone  # noqa: F401
 from tests.support.jobs import cancel, until
 from tests.support.sandboxes import own_sandbox
 
@@ -26,9 +28,12 @@ LIFETIME = 20
 
 @pytest.fixture(scope="module")
 async def sandbox(sandbox_options):
-    secure = {"kerberos": True, "tls": True, "ha": True, "httpfs": True}
+    secure = {"kerberos": True, "tls": True, "ha": True, "httpfs": True, "kms": True}
+    options = sandbox_options | {
+        "conf": sandbox_options["conf"] | {"hadoop.rpc.protection": "privacy"}
+    }
     lifetimes = {"ticket_lifetime": LIFETIME, "cookie_lifetime": LIFETIME}
-    async with own_sandbox(**sandbox_options, **secure, **lifetimes) as sandbox:
+    async with own_sandbox(**options, **secure, **lifetimes) as sandbox:
         yield sandbox
 
 

@@ -16,10 +16,10 @@ from aioyarnmr import (
     CertificateError,
     Cluster,
     Configuration,
-    JarJob,
+    Credentials,
     Kerberos,
-    UnsupportedError,
 )
+from tests.production.suites.drivers import parked
 from tests.production.suites.support import by_url, run_example
 
 
@@ -60,12 +60,14 @@ class TestKerberos:
             assert (await job.get_status()).user == sandbox.user
             assert f"/{sandbox.user}/.staging/" in job.job_file
 
-    async def test_a_jar_job_is_refused_with_the_reason(self, sandbox, kinit, unnamed):
+    async def test_the_ticket_also_fetches_a_drivers_tokens(
+        self, sandbox, kinit, unnamed, workspace
+    ):
         await kinit()
         async with unnamed() as cluster:
-            job = JarJob(cluster, jar=sandbox.examples_jar, args=["pi", "1", "1"], queue="parked")
-            with pytest.raises(UnsupportedError, match="Kerberos token"):
-                await job.submit()
+            job = parked(sandbox, workspace, cluster)
+            await job.submit()
+            assert (await job.get_status()).user == sandbox.user
 
     async def test_with_no_ticket_one_line_says_what_to_do_and_kinit_mends_it(self, sandbox, kinit):
         async with by_url(sandbox) as cluster:
@@ -179,5 +181,5 @@ class TestKerberos:
             assert await workspace.leftovers() == []
 
             credentials = await workspace.cluster.get_credentials()
-            del credentials.tokens[list(credentials.tokens)[-1]]
+            credentials = Credentials([credentials.tokens["ha-hdfs:sandbox"]])
             await workspace.parked(cluster, credentials=credentials).submit()

@@ -89,10 +89,11 @@ class Tap(httpx.AsyncBaseTransport):
         requests = [request for request, _ in self.exchanges if request.method == "POST"]
         return [json.loads(each.content) for each in requests if each.url.path.endswith("/apps")]
 
-    def job_tokens(self):
-        """Those of the last job that was submitted."""
+    def job_tokens(self, kind=""):
+        """Those of the last job that was submitted, or those of them whose kind begins so."""
         entries = self.submissions()[-1]["am-container-spec"]["credentials"]["tokens"]["entry"]
-        return [Token.from_url_string(entry["value"]) for entry in entries]
+        tokens = dict.fromkeys(Token.from_url_string(entry["value"]) for entry in entries)
+        return [token for token in tokens if token.kind.startswith(kind)]
 
     def secrets(self):
         """Each kind of secret that crossed the wire, with its values."""

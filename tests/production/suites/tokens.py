@@ -42,7 +42,7 @@ class TestTokens:
             tokens = []
             for name in "ab":
                 await workspace.parked(cluster, output=workspace.output + name).submit()
-                tokens += tap.job_tokens()
+                tokens += tap.job_tokens("HDFS")
         labels = [(token.kind, token.service, token.owner) for token in tokens]
         assert labels == [("HDFS_DELEGATION_TOKEN", "ha-hdfs:sandbox", sandbox.user)] * 2
         assert tokens[0] != tokens[1]
@@ -55,7 +55,7 @@ class TestTokens:
         async with sandbox.connect(transport=tap) as cluster:
             await workspace.parked(cluster, credentials=Credentials([given])).submit()
         right = replace(raw, kind="HDFS_DELEGATION_TOKEN", service="ha-hdfs:sandbox")
-        assert tap.job_tokens() == [right]
+        assert tap.job_tokens("HDFS") == [right]
 
     async def test_other_file_systems_get_tokens_too(self, sandbox, workspace, tap):
         site = await workspace.cluster.get_configuration()
@@ -69,7 +69,7 @@ class TestTokens:
                 await job.submit()
             job.conf["mapreduce.job.hdfs-servers.token-renewal.exclude"] = "other"
             await job.submit()
-            assert {each.service for each in tap.job_tokens()} == {
+            assert {each.service for each in tap.job_tokens("HDFS")} == {
                 "ha-hdfs:sandbox",
                 "ha-hdfs:other",
             }
@@ -107,7 +107,7 @@ class TestTokens:
             assert states[-1] == "SUCCEEDED"
             await check_word_count(job)
         assert "ticket" not in tap.secrets()
-        assert [token.kind for token in tap.job_tokens()] == ["HDFS_DELEGATION_TOKEN"]
+        assert [token.kind for token in tap.job_tokens()] == ["HDFS_DELEGATION_TOKEN", "kms-dt"]
         assert not tap.submissions()[-1]["cancel-tokens-when-complete"]
 
     async def test_a_token_speaks_for_its_owner_alone(self, sandbox, cluster):
