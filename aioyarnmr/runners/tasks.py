@@ -42,7 +42,10 @@ async def get_task_reports(
     async def with_details(task: TaskReport) -> TaskReport:
         attempts = sorted(await source.get_attempts(task.id), key=lambda each: each.id.number)
         counters = await source.get_task_counters(task.id)
-        return replace(task, attempts=tuple(attempts), counters=counters)
+        # The history server keeps a status only for attempts.
+        said = (each.status for each in attempts if each.id == task.successful_attempt)
+        status = task.status or next(said, "")
+        return replace(task, status=status, attempts=tuple(attempts), counters=counters)
 
     if task_type not in (TaskType.MAP, TaskType.REDUCE):
         return []

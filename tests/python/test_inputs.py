@@ -26,6 +26,7 @@ from aioyarnmr import (
 )
 
 SPLIT_SIZE = "mapreduce.input.fileinputformat.split.maxsize"
+SLOW_YARN = pytest.param("yarn", marks=[pytest.mark.hadoop, pytest.mark.exhaustive])
 
 
 class Desk:
@@ -347,16 +348,14 @@ async def test_pairs_are_counted_before_they_are_combined(desk):
     assert (counted["Pairs mapped"], counted["Pairs reduced"]) == (9, 1)
 
 
+@pytest.mark.parametrize("either", ["local", SLOW_YARN], indirect=True)
 async def test_total_order_gives_each_reduce_an_even_range(either):
     def mapper(line):
         yield int(line) ** 3, None
 
     numbers = range(-3000, 9000)
     files = {"a": "\n".join(map(str, numbers)).encode()}
-    conf = {"mapreduce.job.ubertask.enable": False}
-    pairs = await either.pairs(
-        files, mapper=mapper, total_order=True, num_reduce_tasks=3, conf=conf
-    )
+    pairs = await either.pairs(files, mapper=mapper, total_order=True, num_reduce_tasks=3)
     assert [key for key, _ in pairs] == [number**3 for number in numbers]
     for part in await either.cluster.fs.glob(f"{either.last.output}/part-*"):
         assert 3500 < (await either.cluster.fs.read_bytes(part.path)).count(b"\n") < 4500

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from random import Random
 from typing import Any, BinaryIO, Callable
 from zlib import crc32
 
@@ -26,6 +25,8 @@ _LONGEST_BOUND = 1024  # the start of a key divides keys as well as a whole one 
 
 def write_sample(pairs: Iterator[Any], stream: BinaryIO, *, secondary_sort: bool) -> None:
     """Writes keys from all over `pairs`, each with the number of pairs that it stands for."""
+    from random import Random  # every task imports this module, and few need that one
+
     random, step = Random(0), 1
     keys: list[bytes] = []
     while True:
