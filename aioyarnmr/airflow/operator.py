@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -29,6 +30,13 @@ class TrackingLink(BaseOperatorLink):
 
     def get_link(self, operator: BaseOperator, *, ti_key: object) -> str:
         return getattr(operator, "tracking_url", "")
+
+
+class _Keywords(dict[str, Any]):
+    """Airflow 3.1 stores this text, and takes a function at a new address for a new DAG version."""
+
+    def __str__(self) -> str:
+        return re.sub(r" at 0x[0-9a-f]+>", ">", repr(self))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,7 +91,7 @@ class MapReduceOperator(BaseOperator):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.job = job
+        self.job = _Keywords(job) if isinstance(job, dict) else job
         self.conn_id = conn_id
         self.deferrable = deferrable
         self.tracking_url = ""
