@@ -54,7 +54,7 @@ async def test_triggers_share_a_poller_and_connections_are_read(airflow, workspa
     printed = await airflow(script, job.id, *connections, program="python")
     seen = json.loads(printed.splitlines()[-1])
     assert (seen["clusters"], seen["states"], seen["tested"][0]) == ([1, 0], ["KILLED"], True)
-    assert 1 <= seen["polls"] <= 20
+    assert seen["rate"] < 10  # a second; each poller alone makes up to five
     for said, expected in zip(seen["connections"], connections.values(), strict=True):
         assert expected in said
         assert "hunter2" not in said

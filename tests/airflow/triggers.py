@@ -4,17 +4,19 @@ import asyncio
 import json
 import logging
 import os
+import re
 import sys
 
 from aioyarnmr import ConfigurationError
 from aioyarnmr.airflow import MapReduceHook, MapReduceTrigger, hook
 
-requests = []
+polls = []
 
 
 class Recorder(logging.Handler):
     def emit(self, record):
-        requests.append(record.getMessage())
+        if re.search(r"/cluster/apps(\s|\?|:|$)", record.getMessage()):
+            polls.append(record.created)
 
 
 async def first_event(trigger):
@@ -28,16 +30,12 @@ async def wait_for(job_id):
     triggers = [MapReduceTrigger("mapreduce_default", job_id) for _ in range(100)]
     waits = [asyncio.create_task(first_event(trigger)) for trigger in triggers]
     async with asyncio.timeout(120):
-        while sum(hook._sharers.values()) < len(triggers):  # noqa: ASYNC110
+        while len(polls) < 20:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
-    clusters = len(hook._shared)
-    await asyncio.sleep(2)
-    requests.clear()
-    await asyncio.sleep(2)
-    polls = sum("finishedTimeBegin" in line or "/cluster/apps " in line for line in requests)
+    clusters, rate = len(hook._shared), (len(polls) - 1) / (polls[-1] - polls[0])
     await triggers[0].on_kill()
     states = {event["state"] for [event] in await asyncio.gather(*waits)}
-    return {"clusters": [clusters, len(hook._shared)], "polls": polls, "states": [*states]}
+    return {"clusters": [clusters, len(hook._shared)], "rate": rate, "states": [*states]}
 
 
 def connect(connection):
