@@ -36,6 +36,7 @@ from aioyarnmr.models.status import (
     to_priority,
 )
 from aioyarnmr.models.tasks import LogFile, LogText, TaskAttempt, TaskCompletionEvent, TaskReport
+from aioyarnmr.preview import turn_into_trial
 from aioyarnmr.results import locate_output, read_pairs
 from aioyarnmr.runners.running_job import STATUS_AGE, RunningJob, progress_interval
 from aioyarnmr.runners.tasks import get_task_reports
@@ -144,6 +145,23 @@ class Job(JobDefinition):
         ):
             await self._wait(verbose, explains=False)
         return await self._successful_status()
+
+    async def preview(self, records: int = 1000) -> list[tuple[Any, Any]]:
+        """The pairs that the job gives for the first `records` of each input, on this machine.
+
+        It runs the job's own tasks, needs no Java, and writes nothing to the cluster.
+
+        Raises:
+            JobFailedError: A task failed, as it would in the real job.
+        """
+        self._connect_if_need_be()
+        here = Job.make_cluster(conf={"mapreduce.framework.name": "local"})
+        async with aclosing(here), here.fs.temporary_folder() as folder:
+            trial = self.copy(cluster=here)
+            site = await self.cluster.backend.get_conf()
+            await turn_into_trial(trial, self.cluster.fs, site, records, folder)
+            await trial.run()
+            return [pair async for pair in trial.results()]
 
     async def results(self) -> AsyncIterator[tuple[Any, Any]]:
         """Stream the output's pairs, file by file.
@@ -453,13 +471,16 @@ class Job(JobDefinition):
         """A `JarJob` has one."""
         return None
 
+    def _connect_if_need_be(self) -> None:
+        if self.cluster is None:
+            self.cluster, self._owns_cluster = Job.make_cluster(conf=self.conf), True
+
     async def _submit_if_need_be(self) -> bool:
         """Whether this call submitted the job."""
         async with self._submitting:
             if self._running:
                 return False
-            if self.cluster is None:
-                self.cluster, self._owns_cluster = Job.make_cluster(conf=self.conf), True
+            self._connect_if_need_be()
             defined = self.conf.copy()
             for check in task_filter, progress_interval:  # before there is a job to leave running
                 check(defined)

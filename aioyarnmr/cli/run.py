@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import sys
 import traceback
@@ -15,6 +16,7 @@ from typing import Any
 import anyio
 
 import aioyarnmr
+from aioyarnmr.cli.output import show, show_json
 from aioyarnmr.cli.parser import Parser, add_common, commas, count, pair
 from aioyarnmr.cli.submitting import (
     CTRL_C,
@@ -52,8 +54,16 @@ def read(words: list[str], args: Namespace) -> Namespace:
         help=f"an input with its own {', '.join(_OF_AN_INPUT)}",
     )
     parser.repeated("--input-job", metavar="JOB_ID", help="the output of a job that has succeeded")
-    parser.add("--output", required=True, metavar="DIR", help="a folder that does not exist")
+    parser.add("--output", metavar="DIR", help="a folder that does not exist")
     parser.switch("--overwrite", help="replace the output, if the job succeeds")
+    parser.add(
+        "--preview",
+        nargs="?",
+        type=count,
+        const=1000,
+        metavar="N",
+        help="only print the pairs for the first N records (1000), computed on this machine",
+    )
     for role in ("mapper", "combiner", "reducer"):
         parser.add(f"--{role}", metavar="NAME", help=f"the {role}, if it has another name")
     parser.add("--reduces", type=count, metavar="N", help="how many reduce tasks")
@@ -85,6 +95,8 @@ def read(words: list[str], args: Namespace) -> Namespace:
     args = parser.read(words, args)
     if not (args.input or args.input_with or args.input_job):
         parser.error("the following arguments are required: --input")
+    if args.output is None and args.preview is None:
+        parser.error("the following arguments are required: --output")
     for option in (option for _, *options in args.input_with for option in options):
         name, _, value = option.partition("=")
         if (
@@ -117,6 +129,10 @@ async def run(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
         **_roles(module, args),
         **settings,
     )
+    if args.preview is not None:
+        pairs = await job.preview(args.preview)
+        _show_pairs(pairs, as_json=args.json)
+        return 0
     await start(job, args)
     return 0 if args.background else await follow(job, args)
 
@@ -150,6 +166,26 @@ def _import_script(path: Path) -> ModuleType:
         name = "tasks_" + re.sub(r"\W", "_", name)
     sys.path.append(str(path.resolve().parent))
     return import_file(path, name)
+
+
+def _show_pairs(pairs: list[tuple[Any, Any]], *, as_json: bool) -> None:
+    def plain(value: Any) -> Any:
+        """What JSON cannot hold is shown as Python would show it."""
+        if isinstance(value, list | tuple):
+            return list(map(plain, value))
+        if isinstance(value, dict):
+            return {key if type(key) is str else repr(key): plain(value[key]) for key in value}
+        return value if isinstance(value, str | int | float | None) else repr(value)
+
+    if as_json:
+        show_json(plain(pairs))
+    else:
+        show(
+            *(
+                "\t".join(json.dumps(plain(each), ensure_ascii=False) for each in pair)
+                for pair in pairs
+            )
+        )
 
 
 def _format(name: str, **options: Any) -> Any:

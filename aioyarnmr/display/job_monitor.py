@@ -1,8 +1,10 @@
 """Showing one job's progress, in the words of Java's `monitorAndPrintJob`."""
 
 import logging
+import re
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import ClassVar
 
 import anyio
@@ -11,10 +13,12 @@ from aioyarnmr.concurrency import gather
 from aioyarnmr.conf import Configuration
 from aioyarnmr.display.panels import JobPanel, gist, waiting_reason
 from aioyarnmr.display.screen import Screen
-from aioyarnmr.errors import ConfigurationError
+from aioyarnmr.errors import AioYarnMRError, ConfigurationError
 from aioyarnmr.models.diagnosis import Diagnosis
 from aioyarnmr.models.status import JobStatus, RunState
-from aioyarnmr.models.tasks import TaskCompletionEvent, TaskState, TaskStatusFilter
+from aioyarnmr.models.tasks import TaskAttempt, TaskCompletionEvent, TaskState, TaskStatusFilter
+from aioyarnmr.python.packing import OUTPUT_FORMAT
+from aioyarnmr.runners.diagnosis import LOG_BYTES, memory_setting, python_failure
 from aioyarnmr.runners.running_job import RunningJob
 from aioyarnmr.text import one_line, percent
 
@@ -22,6 +26,12 @@ FILTER = "mapreduce.client.output.filter"
 PATIENCE_SECONDS = 2.0  # every job waits for a moment, which is no news
 CLOSING_SECONDS = 5.0
 EVENTS_AT_ONCE = 100
+LOGS_READ = 4
+LOG_SECONDS = 2.0
+
+_PIPE_FAILED = re.compile(
+    r"subprocess failed with code|(?:Broken pipe|Stream closed)(?s:.*)\.PipeMap"
+)
 
 logger = logging.getLogger(__name__)
 
@@ -153,21 +163,32 @@ class JobMonitor:
             )
             self._next_event += len(events)
             for event in events:
-                self._say_event(event)
+                await self._say_event(event)
             if len(events) < EVENTS_AT_ONCE:
                 return
             await anyio.lowlevel.checkpoint()
 
-    def _say_event(self, event: TaskCompletionEvent) -> None:
+    async def _say_event(self, event: TaskCompletionEvent) -> None:
         attempt = event.attempt
         has_failed = attempt.state is TaskState.FAILED
         self._failures += has_failed
         if self._filter in (TaskStatusFilter.ALL, attempt.state.value):
             self._screen.say(str(event), logging.WARNING if has_failed else logging.INFO)
             if self._filter is TaskStatusFilter.FAILED and attempt.diagnostics:
+                why = await self._python_error(attempt) or attempt.diagnostics
                 # A Java stack for each attempt would push all else out of a live view.
-                brief = one_line(attempt.diagnostics.splitlines()[0], 200)
-                self._screen.say(attempt.diagnostics, logging.WARNING, brief=brief)
+                self._screen.say(why, logging.WARNING, brief=one_line(why.splitlines()[0], 200))
+
+    async def _python_error(self, attempt: TaskAttempt) -> str | None:
+        """What to say in place of the Java stack of a pipe whose Python has failed."""
+        if OUTPUT_FORMAT not in self._job.settings or not _PIPE_FAILED.search(attempt.diagnostics):
+            return None
+        if self._failures <= LOGS_READ:
+            with suppress(AioYarnMRError), anyio.move_on_after(LOG_SECONDS):
+                stderr = await self._job.tail_log(attempt.id, "stderr", LOG_BYTES)
+                if found := python_failure(attempt.id, stderr, memory_setting(attempt.id)):
+                    return found.summary
+        return "Its Python failed. The attempt's stderr says why."
 
     async def _fetch_counters(self) -> None:
         self._panel.counters = await self._job.get_counters()

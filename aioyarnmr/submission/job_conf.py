@@ -58,8 +58,8 @@ async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
     conf.update(job.conf)
     roles = {"map": job.mapper, "combine": job.combiner, "reduce": job.reducer}
     commands = {phase: role.command for phase, role in roles.items() if isinstance(role, Command)}
-    groups = await _group_inputs(job, conf)
-    is_python = any(map(callable, [*roles.values(), *(group.mapper for group in groups)]))
+    groups = _merge_alike(await describe_inputs(job, conf))
+    is_python = is_python_job(job, groups)
     has_java = any(isinstance(role, JavaClass) for role in roles.values())
     if is_python and (commands or has_java):
         raise JobDefinitionError(
@@ -173,24 +173,36 @@ def _set_java_environment(job: JobDefinition, conf: Configuration) -> None:
             conf[key] = [*others, entry]
 
 
-async def _group_inputs(job: JobDefinition, conf: Configuration) -> list[InputGroup]:
+async def describe_inputs(job: JobDefinition, conf: Configuration) -> list[InputGroup]:
+    """Each of the job's inputs, with its format and its mapper."""
     listed = re.findall(r"(?:\\.|[^,\\])+", conf.get(INPUTS, ""))
     own_mapper = job.mapper if callable(job.mapper) else None
-    groups: list[InputGroup] = []
+    described: list[InputGroup] = []
     for item in job.inputs or [re.sub(r"\\([,\\])", r"\1", pattern) for pattern in listed]:
         each = item if isinstance(item, Input) else Input(item)
         path, found = str(each.path), None
         if isinstance(each.path, EarlierJob):
             path, found = await each.path._output_as_input()  # noqa: SLF001
-        read_as = to_format(each.read_as or found or job.read_as)
         mapper = own_mapper if each.mapper is None else each.mapper
-        if same := [
-            group for group in groups if group.read_as == read_as and group.mapper is mapper
-        ]:
-            same[0].paths.append(path)
+        described.append(
+            InputGroup([path], to_format(each.read_as or found or job.read_as), mapper)
+        )
+    return described or [InputGroup([], to_format(job.read_as), own_mapper)]
+
+
+def is_python_job(job: JobDefinition, inputs: list[InputGroup]) -> bool:
+    """Whether any of its roles is a Python callable."""
+    return any(map(callable, [job.mapper, job.combiner, job.reducer, *(i.mapper for i in inputs)]))
+
+
+def _merge_alike(inputs: list[InputGroup]) -> list[InputGroup]:
+    groups: list[InputGroup] = []
+    for each in inputs:
+        if same := [g for g in groups if g.read_as == each.read_as and g.mapper is each.mapper]:
+            same[0].paths += each.paths
         else:
-            groups.append(InputGroup([path], read_as, mapper))
-    return groups or [InputGroup([], to_format(job.read_as), own_mapper)]
+            groups.append(each)
+    return groups
 
 
 def _default_name(job: JobDefinition, groups: list[InputGroup]) -> str:

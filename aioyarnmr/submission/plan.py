@@ -7,6 +7,7 @@ import anyio.to_thread
 
 from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import Advice, JobDefinitionError
+from aioyarnmr.formats import InputGroup
 from aioyarnmr.hdfs import FileSystem, escape_glob
 from aioyarnmr.models.files import FileStatus
 from aioyarnmr.models.setting import refuse_references
@@ -34,18 +35,24 @@ class Plan:
     input_bytes: int = 0
 
 
-async def resolve_paths(fs: FileSystem, job: ConfiguredJob) -> None:
-    """Make the job's working directory, inputs and output absolute."""
-    conf = job.conf
+async def resolve_inputs(fs: FileSystem, groups: list[InputGroup], conf: Configuration) -> str:
+    """Make the inputs absolute, and return the working directory that they started from."""
     base = await fs.resolve(conf.get(_WORKING_DIR, "."))
-    refuse_references("The working directory", base)
-    conf["fs.defaultFS"] = await fs.qualify("/")
-    conf[_WORKING_DIR] = await fs.qualify(base)
-    for group in job.groups:
+    for group in groups:
         group.paths = [
             await fs.resolve(each if _ABSOLUTE.match(each) else f"{escape_glob(base)}/{each}")
             for each in group.paths
         ]
+    return base
+
+
+async def resolve_paths(fs: FileSystem, job: ConfiguredJob) -> None:
+    """Make the job's working directory, inputs and output absolute."""
+    conf = job.conf
+    base = await resolve_inputs(fs, job.groups, conf)
+    refuse_references("The working directory", base)
+    conf["fs.defaultFS"] = await fs.qualify("/")
+    conf[_WORKING_DIR] = await fs.qualify(base)
     conf[INPUTS] = ",".join(re.sub(r"[,\\]", r"\\\g<0>", each) for each in job.inputs)
     if output := conf.get(OUTPUT):
         named = await fs.resolve(output if _ABSOLUTE.match(output) else f"{base}/{output}")

@@ -11,6 +11,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from struct import Struct
 from typing import BinaryIO, Callable, List, NamedTuple, Union
@@ -18,6 +19,8 @@ from typing import BinaryIO, Callable, List, NamedTuple, Union
 from .spec import configured
 
 SPLITS_LINK = "aioyarnmr-splits"
+NAMES_LINK = "aioyarnmr-names"
+PREVIEW = "aioyarnmr.preview"
 MARKER = "aioyarnmr.input.marker"
 WRITABLES = "aioyarnmr.input.writables"
 HEAD_BYTES = 256
@@ -64,8 +67,17 @@ class Piece(NamedTuple):
     ends_file: bool = True
 
 
+@lru_cache(maxsize=None)  # the variables that it reads change as the task goes on
 def own_split() -> tuple[int, list[Piece]]:
     """The number of this task's group of inputs, and its pieces in order."""
+    group, pieces = _listed_split()
+    if configured(PREVIEW):  # it reads copies, which go by the names of the real files
+        names = json.loads(Path(NAMES_LINK).read_bytes())
+        pieces = [piece._replace(uri=names[piece.uri]) for piece in pieces]
+    return group, pieces
+
+
+def _listed_split() -> tuple[int, list[Piece]]:
     if configured(MARKER) is None:  # the job has one group, and each of its tasks one piece
         start, length = (configured(f"mapreduce.map.input.{key}") for key in ("start", "length"))
         return 0, [Piece(configured("mapreduce.map.input.file"), int(start or 0), int(length or 0))]
