@@ -207,7 +207,7 @@ class Site:
             Advice(
                 "Pass the history server's web address as {history=}, or the site files with "
                 "{Configuration.from_dir()}. If the cluster runs on Hadoop's defaults, set {}=yarn "
-                "in {conf=}.",
+                "with {conf=}.",
                 FRAMEWORK,
             ),
         )

@@ -58,7 +58,7 @@ def timed_out(seconds: float, stderr: str) -> Diagnosis:
         summary=f"The task read nothing, wrote nothing and reported nothing for {seconds:g} s.",
         details=last_words(stderr),
         advice=Advice(
-            "Raise mapreduce.task.timeout (milliseconds) in {conf=}, or have the task update a "
+            "Raise mapreduce.task.timeout (milliseconds) with {conf=}, or have the task update a "
             "counter or its status as it works."
         ),
     )

@@ -23,7 +23,7 @@ from aioyarnmr.runners.diagnosis import (
 from aioyarnmr.yarn.rejections import rejection_advice, token_advice
 
 _CLASSPATH_ADVICE = Advice(
-    "Set mapreduce.application.classpath in {conf=} to where the nodes keep MapReduce's jars, "
+    "Set mapreduce.application.classpath with {conf=} to where the nodes keep MapReduce's jars, "
     "such as /opt/hadoop/share/hadoop/mapreduce/*."
 )
 _JAVA_ERROR = re.compile(r"(?:[a-z]\w{0,40}\.){1,12}[\w$]{0,80}(?:Exception|Error)\b.*")

@@ -19,7 +19,7 @@ def report(started):
 async def with_aioyarnmr():
     from aioyarnmr import Cluster
 
-    async with Cluster() as cluster:
+    async with Cluster(webhdfs=url) as cluster:
         await cluster.fs.stat("/")
         started = time.perf_counter()
         await (cluster.fs.upload if direction == "up" else cluster.fs.download)(source, target)
