@@ -1,6 +1,7 @@
 """Finding the logs of any application: on the nodes while it runs, and on HDFS afterwards."""
 
 import asyncio
+import logging
 import time
 from contextlib import suppress
 from typing import Any
@@ -12,6 +13,8 @@ from aioyarnmr.models.reply import as_list, as_text
 from aioyarnmr.yarn.logs import AGGREGATION_SECONDS, Placement
 from aioyarnmr.yarn.resource_manager import segment
 from aioyarnmr.yarn.servers import Servers
+
+logger = logging.getLogger(__name__)
 
 
 async def list_application_logs(servers: Servers, application_id: str) -> list[ContainerLog]:
@@ -44,6 +47,10 @@ async def list_application_logs(servers: Servers, application_id: str) -> list[C
     except RequestError as error:
         # The logs of an application that has ended would pass for whole without these.
         if app and app.log_aggregation_status == "SUCCEEDED":
+            advice = Advice(
+                "They are read through a history server of Hadoop 3.3 or later: {history=}."
+            )
+            error.reword(f"The logs of {application_id} cannot be listed. {error.problem}", advice)
             raise
         failures.append(error)
     if app and app.log_aggregation_status == "SUCCEEDED":
@@ -60,6 +67,10 @@ async def list_application_logs(servers: Servers, application_id: str) -> list[C
                 "Nodes keep them for only a few hours unless yarn.log-aggregation-enable is on."
             ),
         )
+    for failure in unanswered:
+        logger.warning("Some logs of %s may be missing: %s", application_id, failure)
+    if app and app.log_aggregation_status in ("FAILED", "TIME_OUT", "RUNNING_WITH_FAILURE"):
+        logger.warning("Some logs of %s may be missing: not every node aggregated its own.", app.id)
     return [found[key] for key in sorted(found)]
 
 
