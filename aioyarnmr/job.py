@@ -387,7 +387,8 @@ class Job(JobDefinition):
 
         Args:
             task_type: `TaskType.MAP` or `TaskType.REDUCE`. Java's other types have no tasks.
-            details: Whether to fill in attempts and counters, at two requests a task.
+            details: Whether to fill in attempts, counters and inputs. That takes two requests a
+                task, and two more for each map of a job that another client submitted.
         """
         kind = TaskType.__members__.get(str(task_type).strip().upper())
         if kind is None:
