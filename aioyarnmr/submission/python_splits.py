@@ -42,6 +42,7 @@ _MAPS = "mapreduce.job.maps"
 _SPLIT = "mapreduce.input.fileinputformat.split"
 _LONGEST_LINE = "mapreduce.input.linerecordreader.line.maxlength"
 _MARKER_LINK = "aioyarnmr-marker"
+_MARKER_BYTES = 32
 # It stands for the marker until that is staged. A range of no length gives a file's first record.
 _MARKER_RANGE = FileRange(_MARKER_LINK, 0, 0)
 
@@ -94,7 +95,7 @@ async def _split_lines(
         # In a run such as LF LF LF, only a reader that began at the start knows which two end a
         # record.
         conf.update({f"{_SPLIT}.minsize": 2**62, FORMAT_CLASS: _class("TextInputFormat")})
-    if FORMAT_CLASS in job_conf or _LONGEST_LINE in conf or len(files) < 2:
+    if FORMAT_CLASS in job_conf or _would_skip_marker(conf) or len(files) < 2:
         return await compute_splits(fs, files, conf)
 
     conf["mapreduce.job.max.map"] = -1  # the limit is on what is left after combining
@@ -194,9 +195,10 @@ def describe_maps(
 
     listed = "\n".join(json.dumps([each.group, pieces(each.split)]) for each in maps)
     items = [CacheItem(SPLITS_LINK, SPLITS_LINK, content=listed.encode())]
-    conf[MARKER] = marker = _new_marker(delimiter := conf.get(DELIMITER) or "\n")
+    conf[MARKER] = marker = _new_marker(conf.get(DELIMITER) or "\n")
     if is_combined and name != "CombineSequenceFileInputFormat":
-        _check_marker_arrives(conf, marker + delimiter)
+        if _would_skip_marker(conf):
+            raise JobDefinitionError(f"With {name}, a Python job needs a higher {_LONGEST_LINE}.")
         items.append(CacheItem(_MARKER_LINK, _MARKER_LINK, content=marker.encode()))
         splits = [_with_markers(split) for split in splits]
     return splits, items
@@ -221,16 +223,13 @@ def _with_markers(split: Split) -> Split:
 
 def _new_marker(delimiter: str) -> str:
     """Text that no input holds, and that is one record."""
-    while delimiter in (marker := secrets.token_hex(16)):
+    while delimiter in (marker := secrets.token_hex(_MARKER_BYTES // 2)):
         pass
     return marker
 
 
-def _check_marker_arrives(conf: Configuration, line: str) -> None:
-    if conf.get_int(_LONGEST_LINE, 2**31) <= len(line):
-        raise JobDefinitionError(
-            f"A Python job that combines files needs a {_LONGEST_LINE} above {len(line)}."
-        )
+def _would_skip_marker(conf: Configuration) -> bool:
+    return conf.get_int(_LONGEST_LINE, 2**31) <= _MARKER_BYTES
 
 
 def _class(short_name: str) -> str:

@@ -97,3 +97,11 @@ async def test_an_unknown_encoding_is_met_with_its_flag(run, tmp_path):
     (tmp_path / "in").write_bytes(b"caf\xe9\n")
     assert "its own encoding with --encoding," in (await run(code=1)).err
     assert "not 'maper=x'" in (await run("--input-with", "in", "maper=x", code=2)).err
+
+
+async def test_a_preview_prints_pairs_and_writes_nothing(run, tmp_path):
+    (tmp_path / "in").write_text("é a é\nlater\n")
+    assert (await run("--reducer", "total", "--preview", 1)).out == '"a"\t1\n"é"\t2\n'
+    assert (await run("--preview", "--json")).json[-1] == ["later", 1]
+    assert "ZeroDivisionError" in (await run("--mapper", "broken", "--preview", code=1)).err
+    assert not (tmp_path / "out").exists()

@@ -260,7 +260,7 @@ FOREIGN = {
 @pytest.mark.parametrize("name", FOREIGN)
 @pytest.mark.parametrize("errors", ["replace", "skip"])
 async def test_a_file_that_is_no_text_is_named_for_what_it_is(desk, name, errors):
-    files = {"a": b"ORCHID\nPAR1\n", "b": FOREIGN[name]}
+    files = {"a": b"ORCHID\x01red\n", "a2": b"Obj\x01PAR1\n", "b": FOREIGN[name]}
     failure = await desk.failure(files, mapper=echo, decode_errors=errors)
     assert name in failure.summary
     assert "/b is " in failure.summary

@@ -67,7 +67,7 @@ async def test_commands_and_delimiters_can_be_previewed(local, tmp_path):
         await job.copy(input_format_class="SequenceFileInputFormat").preview()
 
 
-async def test_it_fails_in_the_words_of_the_real_job_and_writes_nothing(cluster, folder, capfd):
+async def test_it_fails_in_the_words_of_the_real_job_and_writes_nothing(cluster, folder, capsys):
     def price(line):
         with open("rate") as rate:  # noqa: PTH123
             yield line, int(line) * int(rate.read())
@@ -86,6 +86,7 @@ async def test_it_fails_in_the_words_of_the_real_job_and_writes_nothing(cluster,
         await job.run(verbose=True)
     for part in ("cause", "summary", "input_file", "place", "details", "advice"):
         assert getattr(previewed.value.diagnosis, part) == getattr(real.value.diagnosis, part)
-    shown = capfd.readouterr().err + str(real.value)
+    shown = capsys.readouterr().err + str(real.value)
+    assert "Status : FAILED\n" in shown
     assert "PipeMapRed" not in shown
     assert ".java" not in shown

@@ -39,7 +39,6 @@ PRINTERS: dict[str, Callable[[bytes], bytes]] = {
     "NullWritable": lambda _: b"(null)",
 }
 
-_BINARY = rb"(?s:.)*[\0-\x08]"  # a text may start with the same letters
 _UNPACK = "Unpack it, and compress the files with gzip or bzip2 if at all."
 _TO_UTF8 = "Convert it to UTF-8, for example with iconv."
 _TABLE = 'Read it as a table, with {read_as="%s"}.'
@@ -52,8 +51,9 @@ _SIGNATURES = (
     (rb"BZh[1-9]1AY&SY", "compressed with bzip2", "Give it a name that ends in one .bz2."),
     (rb"\x28\xb5\x2f\xfd", "compressed with Zstandard", "Give it a name that ends in one .zst."),
     (rb"PAR1\x15", "a Parquet file", _TABLE % "parquet"),
-    (rb"ORC" + _BINARY, "an ORC file", _TABLE % "orc"),
-    (rb"Obj\x01", "an Avro file", _TABLE % "avro"),
+    # A row of Hive's, whose columns end in 0x01, may start with the same letters as these two.
+    (rb"ORC(?s:.)*\0", "an ORC file", _TABLE % "orc"),
+    (rb"Obj\x01(?s:.)*avro\.", "an Avro file", _TABLE % "avro"),
     (rb"SEQ\x06", "a SequenceFile", 'Set {input_format_class="SequenceFileInputFormat"}.'),
 )
 

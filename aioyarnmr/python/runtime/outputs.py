@@ -54,8 +54,7 @@ def _write_lines(lines: list[str], stream: BinaryIO, encoding: str) -> int:
 
 def _text_formatter() -> Callable[[object, object], str]:
     """Columns with a separator between. As in Hadoop, a key or value of None is left out."""
-    chosen = configured("mapreduce.output.textoutputformat.separator")
-    separator = "\t" if chosen is None else chosen
+    separator = configured("mapreduce.output.textoutputformat.separator") or "\t"
     name = "a tab" if separator == "\t" else repr(separator)
 
     def format_text(key: object, value: object) -> str:
@@ -63,7 +62,7 @@ def _text_formatter() -> Callable[[object, object], str]:
         line = separator.join(columns)
         # A string at the end is the rest of the line, separators and all.
         checked = columns[:-1] if isinstance(key if value is None else value, str) else columns
-        if "\n" in line or "\r" in line or (separator and separator in "\n".join(checked)):
+        if "\n" in line or "\r" in line or separator in "\n".join(checked):
             raise BadPairError(
                 f"{excerpt((key, value))}, where {name} or a line break would shift the columns "
                 f"or lines of plain text. {_USE_PAIRS}"
