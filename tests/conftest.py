@@ -10,6 +10,7 @@ from blockbuster import blockbuster_ctx
 from hypothesis import HealthCheck, settings
 
 from tests.support.jobs import Workspace
+from tests.support.pythons import NODE_VERSION, bare_python, node_settings
 from tests.support.sandboxes import QUICK_CONTAINERS, version_options
 from tests.support.sites import SITES
 
@@ -61,7 +62,9 @@ def sandbox_options(pytestconfig):
     version = pytestconfig.getoption("--hadoop-version")
     if version and os.environ.get("AIOYARNMR_SANDBOX"):
         raise pytest.UsageError("--hadoop-version starts a sandbox: unset AIOYARNMR_SANDBOX.")
-    return {"conf": QUICK_CONTAINERS} | (version_options(version) if version else {})
+    return {"conf": QUICK_CONTAINERS | node_settings()} | (
+        version_options(version) if version else {}
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -71,10 +74,16 @@ def blockbuster():
         yield buster
 
 
+@pytest.fixture(scope="session")
+def node_python():
+    """The sandbox's settings name it too, unless the sandbox was started by hand."""
+    return bare_python(NODE_VERSION)
+
+
 @pytest.fixture
-async def cluster(sandbox):
+async def cluster(sandbox, node_python):
     """A new connection as the sandbox's ordinary user."""
-    cluster = sandbox.connect()
+    cluster = sandbox.connect(python=node_python)
     yield cluster
     await cluster.aclose()
 

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
+import platform
 import secrets
 import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
-
-import anyio
 
 import aioyarnmr
 from aioyarnmr.cli.execution import connect, read_settings
 from aioyarnmr.cli.output import describe, say, show, show_json
 from aioyarnmr.cli.parser import Parser, add_common
-from aioyarnmr.cli.run import import_file
 from aioyarnmr.cli.submitting import add_placement_flags, add_python_flags
 from aioyarnmr.concurrency import spawn, wait_through_cancel
 
 LIFETIME_SECONDS = 300
 
-_TASK = Path(__file__).with_name("probe_task.py")
 # The causes that show that Hadoop itself got as far as starting Python.
 _IN_PYTHON = (
     "INTERPRETER",
@@ -281,18 +277,10 @@ class Probe:
     async def python(self) -> str:
         if self._failure:
             raise self._failure
-        seen = f"A node runs {self._version} ({self._program})."
-        own = "{}.{}".format(*sys.version_info)
-        if self._version.startswith(f"{own}."):
-            return seen
-        return Caution(
-            f"{seen} Functions in modules run there, but lambdas and a notebook's functions need "
-            f"{own}. Name such an interpreter with --python, or bring one in --python-archive."
-        )
+        return f"A node runs {self._version} ({self._program})."
 
     async def _run(self) -> None:
         cluster, args = self._checks.cluster, self._args
-        module = await anyio.to_thread.run_sync(import_file, _TASK, "doctor_probe")
         names = ("queue", "streaming_jar", "python", "python_archive")
         async with self._checks.scratch() as folder:
             await cluster.fs.create(f"{folder}/in", b"probe\n")
@@ -302,8 +290,7 @@ class Probe:
                 name="aioyarnmr doctor",
                 inputs=[f"{folder}/in"],
                 output=f"{folder}/out",
-                mapper=module.mapper,
-                modules=[module.__name__],
+                mapper=lambda line: [(platform.python_version(), sys.executable)],
                 lifetime=LIFETIME_SECONDS,
                 **{name: getattr(args, name) for name in names if getattr(args, name)},
             )

@@ -1,22 +1,30 @@
 """Finds the user's own modules among those that a job uses, and reads their source."""
 
+import ast
 import dis
 import functools
 import importlib.util
+import inspect
+import marshal
+import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import EXTENSION_SUFFIXES, SourceFileLoader
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from aioyarnmr.errors import Advice, JobDefinitionError, LimitError
+from aioyarnmr.python.runtime.task import Task
+from aioyarnmr.python.source import is_same, nested
 
 MAX_MODULE_BYTES = 64 << 20
 _NEVER_SENT = {"__main__", "aioyarnmr", "cloudpickle"}
 _SITE_FOLDERS = {"site-packages", "dist-packages"}
 _STANDARD_LIBRARY = Path(dis.__file__).parent
+_CHECKED = "_aioyarnmr_source"
 _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 
 
@@ -32,17 +40,32 @@ def own_modules(names: Iterable[str]) -> list[str]:
     return [name for name in names if _own_unit(name)]
 
 
-def read_modules(used: set[str], named: Iterable[str]) -> tuple[dict[str, bytes], set[str]]:
-    """The files of the `named` modules, of the user's own among the `used`, and of theirs.
+def is_program(name: str) -> bool:
+    """Whether a module is one of the user's that submits jobs, such as a service or a DAG."""
 
-    It also returns the other modules that any of those import, but for the standard library's.
+    def home(value: Any) -> str:
+        if type(value) is ModuleType:
+            return value.__name__
+        return str((value if issubclass(type(value), type) else type(value)).__module__)
+
+    values = list(getattr(sys.modules.get(name), "__dict__", {}).values())
+    homes = (home(value) for value in values if value is not Task)
+    return bool(_own_unit(name)) and any(each.partition(".")[0] == "aioyarnmr" for each in homes)
+
+
+def read_modules(
+    used: set[str], named: Iterable[str], withheld: Collection[str] = ()
+) -> tuple[dict[str, bytes], set[str]]:
+    """The files of the `named` modules, of the user's own among the `used`, and of theirs; and
+    what else those may import. The `withheld` modules are left out of their packages.
+
     Only a named package brings its data: a folder that was merely found may hold anything.
     """
     asked = {_named_unit(name) for name in named}
     own_unit = functools.cache(_own_unit)
     waiting = [*asked, *filter(None, map(own_unit, used))]
     seen: set[_Unit] = set()
-    names = set(used)
+    imports: dict[str, frozenset[str]] = {}
     files: dict[str, bytes] = {}
     size = 0
     while waiting:
@@ -53,6 +76,9 @@ def read_modules(used: set[str], named: Iterable[str]) -> tuple[dict[str, bytes]
         if _is_compiled(unit):  # half of it would hide the whole that a node may have
             continue
         for name, path in _files_of(unit, with_data=unit in asked).items():
+            module = name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+            if module in withheld and path.stem != "__init__":
+                continue
             stat = path.stat()
             size += stat.st_size
             if size > MAX_MODULE_BYTES:
@@ -63,10 +89,14 @@ def read_modules(used: set[str], named: Iterable[str]) -> tuple[dict[str, bytes]
             files[name] = path.read_bytes()
             if path.suffix == ".py":
                 package = name.rpartition("/")[0].replace("/", ".")
-                imported = _imports_of_file(path, package, stat.st_mtime_ns)
-                waiting += filter(None, map(own_unit, imported))
-                names |= imported
-    return dict(sorted(files.items())), {name for name in outside(names) if not own_unit(name)}
+                imports[module] = _imports_of_file(path, package, stat.st_mtime_ns) | {package}
+                waiting += filter(None, map(own_unit, imports[module] - {package}))
+    reached = [name for name in used if name in imports]
+    for module in reached:
+        reached += (imports[module] & imports.keys()).difference(reached)
+        _check_loaded_as_saved(module)
+    names = outside(used.union(*imports.values()))
+    return dict(sorted(files.items())), {n for n in names if n in withheld or not own_unit(n)}
 
 
 def outside(names: Iterable[str]) -> set[str]:
@@ -90,13 +120,79 @@ def imports_of(code: CodeType, package: str | None) -> Iterator[str]:
             yield from imports_of(constant, package)
 
 
+class _Reader(SourceFileLoader):
+    def set_data(self, *arguments: Any, **options: Any) -> None:
+        """It leaves the cached bytecode as it is, since that tells what was last imported."""
+
+
 @functools.lru_cache(maxsize=4096)
 def _imports_of_file(path: Path, package: str, modified: int) -> frozenset[str]:
     try:
-        code = SourceFileLoader(path.stem, str(path)).get_code(path.stem)
+        code = _Reader(path.stem, str(path)).get_code(path.stem)
     except (SyntaxError, ValueError):  # it fails on the node too, if anything imports it
         return frozenset()
     return frozenset(imports_of(code, package) if code else ())
+
+
+def _check_loaded_as_saved(name: str) -> None:
+    """The nodes run a module's file, which must therefore be what this process has loaded."""
+    spec, file = _loaded(name, "__spec__"), _loaded(name, "__file__")
+    if not (spec and file):
+        return
+    saved = Path(file).read_bytes()
+    # A reload gives the module a new spec, so what is noted on this one holds until then.
+    checked = getattr(spec, _CHECKED, None)
+    if checked == saved:
+        return
+    if (
+        _differs(checked, saved)
+        if checked is not None
+        else _was_edited(sys.modules[name], file, saved)
+    ):
+        raise JobDefinitionError(
+            f"{file} has been edited since it was imported. The nodes would run the file, which "
+            "is no longer the code that this process has.",
+            f"Reload it with importlib.reload({name}) and pass the new functions, or start again.",
+        )
+    setattr(spec, _CHECKED, saved)
+
+
+def _differs(before: bytes, now: bytes) -> bool:
+    """Whether more than comments and spacing have changed."""
+    try:
+        return ast.dump(ast.parse(before)) != ast.dump(ast.parse(now))
+    except (SyntaxError, ValueError):
+        return True
+
+
+def _was_edited(module: ModuleType, file: str, saved: bytes) -> bool:
+    """Python keeps no copy of what it imported, but for cached bytecode and the functions."""
+    try:
+        code = compile(saved, file, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError):
+        return True
+    if type(module.__loader__) is not SourceFileLoader:  # an import hook may have rewritten it
+        return False
+    with suppress(OSError, EOFError, ValueError, TypeError):
+        cache = Path(vars(module).get("__cached__", ""))
+        # The import brought it up to date only if it could write it.
+        is_current = not sys.dont_write_bytecode and os.access(cache.parent, os.W_OK)
+        if is_current and not is_same(marshal.loads(cache.read_bytes()[16:]), code):
+            return True
+    saved_as = defaultdict(list)
+    for each in nested(code):
+        saved_as[each.co_qualname].append(each)
+    # A reload leaves the names that the file no longer has, so those are passed over.
+    values = [value for name, value in vars(module).copy().items() if name in code.co_names]
+    values += [
+        each for kind in values if issubclass(type(kind), type) for each in vars(kind).values()
+    ]
+    loaded = [inspect.unwrap(each) for each in values if type(each) is FunctionType]
+    return any(
+        not any(is_same(other, each) for other in saved_as[each.co_qualname] or [each])
+        for each in (function.__code__ for function in loaded if type(function) is FunctionType)
+        if each.co_filename == file
+    )
 
 
 def _named_unit(name: str) -> _Unit:

@@ -1,60 +1,83 @@
-"""Pickles a job's functions with cloudpickle, and notes what else they need on the node."""
+"""Pickles a job's functions for any version of Python: code as source, and values as pickles."""
 
+import dis
+import enum
 import functools
 import inspect
 import io
-import linecache
 import marshal
 import sys
 import threading
-from collections.abc import Iterable, Mapping
+import typing
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
-from importlib import import_module
-from types import CodeType, FunctionType, ModuleType
+from itertools import zip_longest
+from types import CodeType, FunctionType, GenericAlias, ModuleType, UnionType
 from typing import Any
 
 import cloudpickle
 
 from aioyarnmr.errors import Advice, JobDefinitionError, LimitError
-from aioyarnmr.python.modules import imports_of, own_modules
+from aioyarnmr.python.classes import harmless, reduce_class
+from aioyarnmr.python.modules import imports_of, is_program, outside, own_modules, read_modules
+from aioyarnmr.python.runtime import rebuilding
+from aioyarnmr.python.runtime.loading import load_function
 from aioyarnmr.python.runtime.spec import Code, Role
-from aioyarnmr.python.runtime.stand_in import cache_function
+from aioyarnmr.python.source import nested, source_of
 
 MAX_PICKLE_BYTES = 256 << 20
 _MAX_SPARE_BYTES = 1 << 20
+_BLANK = ord(" ")
 _CACHED_FUNCTION = type(functools.cache(len))
+_DISPATCHER = typing.cast(FunctionType, functools.singledispatch(len)).__code__
 _registry_lock = threading.Lock()  # cloudpickle's list of modules to pickle by value is global
 
 
-def pickle_roles(roles: Mapping[str, Role]) -> tuple[Code, Code | None, set[str], set[str]]:
-    """The roles; the same with the user's modules taken apart; the modules that they use; and
-    those that their values come from."""
+def pickle_roles(
+    roles: Mapping[str, Role], named: Iterable[str] = ()
+) -> tuple[Code, Code | None, set[str], set[str]]:
+    """Of a program that submits jobs, only the definitions that are used are sent.
+
+    Any other module of the user's is sent whole, and so is a program that is `named` in `modules=`,
+    that such a module imports, or whose globals cannot be pickled.
+    """
+    whole = set(named)
+
+    def is_taken_apart(module: str) -> bool:
+        is_named = any(f"{module}.".startswith(f"{name}.") for name in whole)
+        return not is_named and is_program(module)
+
     with _registry_lock:
-        pickler = _Pickler(MAX_PICKLE_BYTES)
-        try:
-            code = pickler.pickle(roles)
-        except LimitError:
-            raise
-        except Exception as error:
-            raise JobDefinitionError(
-                f"{_culprit(roles.values())} cannot be sent to the nodes: {error}.",
-                "Make such things inside the task, with task.once(), and capture only plain data.",
-            ) from error
-        spare = _pickle_by_value(roles, own_modules(pickler.modules))
-    return code, spare, pickler.modules, pickler.sources
+        while True:
+            pickler = _Pickler(MAX_PICKLE_BYTES, is_taken_apart)
+            try:
+                code = pickler.pickle(roles)
+            except Exception as error:
+                if not pickler.taken_apart:
+                    raise _refusal(roles.values(), error) from error
+                whole |= pickler.taken_apart
+                continue
+            _, foreign = read_modules(pickler.modules, named, pickler.taken_apart)
+            if foreign.isdisjoint(pickler.taken_apart):
+                break
+            whole |= foreign & pickler.taken_apart  # or the task would have each class twice
+        spare = None
+        if own_modules(pickler.modules):
+            # It is only a spare: a module's globals may well be large, or not pickle at all.
+            with suppress(Exception):
+                spare = _Pickler(_MAX_SPARE_BYTES, lambda name: bool(own_modules([name]))).pickle(
+                    roles
+                )
+    return code, spare, pickler.modules, outside(pickler.sources)
 
 
-def _pickle_by_value(roles: Mapping[str, Role], modules: list[str]) -> Code | None:
-    loaded = set(modules) & set(sys.modules) - cloudpickle.list_registry_pickle_by_value()
-    if not loaded:
-        return None
-    # It is only a spare: a module's globals may well be large, or not pickle at all.
-    with suppress(Exception), ExitStack() as registrations:
-        for name in loaded:
-            cloudpickle.register_pickle_by_value(sys.modules[name])
-            registrations.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        return _Pickler(_MAX_SPARE_BYTES).pickle(roles)
-    return None
+def _refusal(roles: Iterable[Role], error: Exception) -> Exception:
+    if isinstance(error, LimitError):
+        return LimitError(error.problem, error.advice)
+    return JobDefinitionError(
+        f"{_culprit(roles)} cannot be sent to the nodes: {error}.",
+        "Make such things inside the task, with task.once(), and capture only plain data.",
+    )
 
 
 def _culprit(roles: Iterable[Role]) -> str:
@@ -71,7 +94,7 @@ def _culprit(roles: Iterable[Role]) -> str:
 
 def _pickles(value: object) -> bool:
     with suppress(Exception):
-        _Pickler(MAX_PICKLE_BYTES).dump(value)
+        _Pickler(MAX_PICKLE_BYTES, lambda _: False).dump(value)
         return True
     return False
 
@@ -91,58 +114,143 @@ class _BoundedFile(io.BytesIO):
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, limit: int) -> None:
+    """cloudpickle, with source in place of bytecode. It takes note of the modules that it meets.
+
+    Attributes:
+        modules: Those that the pickle, or the code in it, imports.
+        sources: Those whose classes it holds instances of.
+        taken_apart: Those whose functions and classes it holds by value, as it does a script's.
+    """
+
+    def __init__(self, limit: int, is_taken_apart: Callable[[str], bool]) -> None:
         self._file = _BoundedFile(limit)
         super().__init__(self._file, protocol=5)
         self.modules: set[str] = set()
         self.sources: set[str] = set()
-        self._by_value: list[type | FunctionType] = []
-        self._bytecode_of: list[str] = []
-        self._lines: dict[str, dict[int, str]] = {}
+        self.taken_apart: set[str] = set()
+        self._is_taken_apart = functools.cache(is_taken_apart)
+        self._registrations = ExitStack()
+        self._by_value: dict[Any, None] = {}
+        self._plain_types: set[type] = set()
+        self._sourceless: list[str] = []
+        self._lines: dict[str, dict[int, bytes]] = {}
 
     def pickle(self, roles: Mapping[str, Role]) -> Code:
-        # The list fills while the roles are pickled, and is pickled after them.
-        self.dump(({name: tuple(role) for name, role in roles.items()}, self._by_value))
-        return Code(self._file.getvalue(), self._bytecode_of, self._lines)
+        with self._registrations:
+            self.dump({name: tuple(role) for name, role in roles.items()})
+            self.dump(list(self._by_value))
+        lines = {
+            file: {number: text.decode() for number, text in own.items()}
+            for file, own in self._lines.items()
+        }
+        return Code(self._file.getvalue(), self._sourceless, lines)
 
     def reducer_override(self, item: Any) -> Any:
+        if type(item) in self._plain_types:  # there may be millions of them
+            return NotImplemented
         if isinstance(item, CodeType):
-            self._note_source(item)
-            return marshal.loads, (marshal.dumps(item),)  # cloudpickle drops the file's name
+            return self._reduce_code(item)
         if isinstance(item, ModuleType) and sys.modules.get(item.__name__) is item:
             self.modules.add(item.__name__)
-            return import_module, (item.__name__,)
+            return rebuilding.module, (item.__name__,)
         if type(item).__module__.startswith("aioyarnmr."):
             raise TypeError(f"a {type(item).__name__} works only on the client")
-        if isinstance(item, _CACHED_FUNCTION) and _has_no_module(item):
-            # Left alone, it is pickled as a name that the node cannot look up.
-            return cache_function, (item.__wrapped__, item.cache_parameters())
-        if not (callable(item) and hasattr(item, "__name__")):  # those travel as their names
+        is_definition = callable(item) and hasattr(item, "__name__")
+        module = getattr(item, "__module__", None) if is_definition else None
+        if isinstance(item, typing.TypeVar):
+            self._take_apart(item.__module__)
+        if isinstance(module, str):
+            self._take_apart(module)
+        else:
             self.sources.update(kind.__module__ for kind in type(item).__mro__)
+        if reduced := _portable(item, is_nameless=self._is_nameless(item, module)):
+            return reduced
         reduced = super().reducer_override(item)
         if reduced is NotImplemented:
-            if callable(item) and isinstance(module := getattr(item, "__module__", None), str):
+            if isinstance(module, str):
                 self.modules.add(module)
-        elif isinstance(item, FunctionType):
-            if item.__module__ == "__main__" and item.__qualname__.isidentifier():
-                self._by_value.append(item)  # a multiprocessing pool pickles it by name
-            self._bytecode_of.append(item.__qualname__)
-            self.modules.update(imports_of(item.__code__, item.__globals__.get("__package__")))
-        elif isinstance(item, type) and item.__module__ != "builtins":
-            self._by_value.append(item)
+            elif not (callable(item) or isinstance(item, typing.TypeVar)):
+                self._plain_types.add(type(item))
+            return reduced
+        if isinstance(item, FunctionType):
+            self._trim_function(item, reduced[2][1])
+        elif len(reduced) > 2:
+            self._by_value[item] = None
+            return reduce_class(item, reduced)
         return reduced
 
-    def _note_source(self, code: CodeType) -> None:
-        """Keeps the function's own lines only: the rest of a script may hold a password."""
-        last = max((line or 0 for _, _, line in code.co_lines()), default=0)
-        lines = self._lines.setdefault(code.co_filename, {})
-        for number in range(code.co_firstlineno, last + 1):
-            lines[number] = linecache.getline(code.co_filename, number) or "\n"
-        for constant in code.co_consts:
-            if isinstance(constant, CodeType):
-                self._note_source(constant)
+    def _take_apart(self, name: str) -> None:
+        registered = cloudpickle.list_registry_pickle_by_value
+        if name in sys.modules and self._is_taken_apart(name) and name not in registered():
+            self.taken_apart.add(name)
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            self._registrations.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+
+    def _is_nameless(self, item: Any, module: object) -> bool:
+        """Whether the node could not look `item` up by its name."""
+        return isinstance(module, str) and (
+            module in {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+            or module not in sys.modules
+            or "<" in getattr(item, "__qualname__", "")
+        )
+
+    def _trim_function(self, function: FunctionType, state: dict[str, Any]) -> None:
+        """`state` is cloudpickle's: the attributes and the globals that the node is to set."""
+        if function.__qualname__.isidentifier():
+            self._by_value[function] = None  # a multiprocessing pool pickles it by name
+        self.modules.update(imports_of(function.__code__, function.__globals__.get("__package__")))
+        state["__annotations__"] = harmless(state["__annotations__"])
+        # cloudpickle overlooks the globals in the body of a class that the function defines.
+        bodies = (
+            code for code in nested(function.__code__) if not code.co_flags & inspect.CO_OPTIMIZED
+        )
+        for step in (step for code in bodies for step in dis.get_instructions(code)):
+            if step.argval == "__name__":  # a dataclass looks its module up, which must be there
+                state["__globals__"]["__name__"] = "__main__"
+            elif step.opname == "LOAD_NAME" and step.argval in function.__globals__:
+                state["__globals__"][step.argval] = function.__globals__[step.argval]
+        if source_of(function.__code__):  # which does not name what an import hook has added
+            used = state["__globals__"].items()
+            state["__globals__"] = {name: value for name, value in used if name.isidentifier()}
+
+    def _reduce_code(self, code: CodeType) -> Any:
+        source = source_of(code)
+        if source is None:
+            self._sourceless.append(code.co_qualname)
+            return marshal.loads, (marshal.dumps(code),)
+        lines = self._lines.setdefault(source.arguments[1], {})
+        for number, text in source.lines.items():
+            if number in lines:  # two lambdas each have a part of it, and blanks for the rest
+                pairs = zip_longest(lines[number], text, fillvalue=_BLANK)
+                text = bytes(new if old == _BLANK else old for old, new in pairs)
+            lines[number] = text
+        return load_function, (source.arguments, sys.version_info[:2])
 
 
-def _has_no_module(function: Any) -> bool:
-    by_value = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
-    return function.__module__ in by_value or "<" in function.__qualname__
+def _portable(item: Any, *, is_nameless: bool) -> Any:
+    """How to pickle what the standard library would pickle in a way that only this version reads,
+    or under a name that the node lacks. `None` for all else."""
+    if isinstance(item, GenericAlias):
+        return rebuilding.subscript, (item.__origin__, item.__args__)
+    if isinstance(item, UnionType):
+        return rebuilding.subscript, (typing.Union, item.__args__)
+    if isinstance(item, functools.cached_property):
+        return functools.cached_property, (item.func,), {"attrname": item.attrname}
+    if item is enum.StrEnum:
+        return rebuilding.str_enum, ()
+    if item is enum.EnumType:
+        return rebuilding.find, ("enum", "EnumMeta")
+    if isinstance(item, type):
+        name = item.__name__
+        public, _, private = str(item.__module__).partition("._")  # such as pathlib._local
+        is_standard = private and public in sys.stdlib_module_names
+        if is_standard and getattr(sys.modules.get(public), name, None) is item:
+            return rebuilding.find, (public, name)
+    elif is_nameless:
+        if isinstance(item, _CACHED_FUNCTION):
+            return rebuilding.cached, (item.__wrapped__, item.cache_parameters())
+        if isinstance(item, FunctionType) and item.__code__ is _DISPATCHER:
+            return rebuilding.dispatching, (dict(vars(item)["registry"]),)
+        if isinstance(item, typing.NewType):
+            return typing.NewType, (item.__name__, object)
+    return None

@@ -17,6 +17,7 @@ from aioyarnmr.models.roles import Command
 from aioyarnmr.models.status import LAUNCHER_TAG, child_tag
 from aioyarnmr.submission.cache_items import JOB_JAR, CacheItem
 from aioyarnmr.submission.classpath import set_mapreduce_classpath
+from aioyarnmr.submission.environment import REQUIREMENTS_KEY
 from aioyarnmr.submission.job_conf import ConfiguredJob, configure
 from aioyarnmr.submission.jvm_options import ADD_OPENS, AM, idle_master_options
 from aioyarnmr.submission.tuning import close_files_sooner
@@ -49,6 +50,7 @@ async def configure_launcher(
     conf = site.copy()
     conf.update(job.conf)
     _check(job, conf)
+    conf.pop(REQUIREMENTS_KEY, None)  # no driver needs them, and a URL may hold a password
     for key in withheld:
         if key not in job.conf:
             del conf[key]

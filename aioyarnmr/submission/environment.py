@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import secrets
 import sys
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable
 from contextlib import suppress
@@ -46,8 +45,14 @@ FAILURES_READ = 3
 _PLACEMENT = re.compile(r"queuename|node-label-expression|\.env\b")
 # Those that say what a job reads, does and writes, which the probe has its own of.
 _OF_THE_WORK = re.compile(
-    r"^(stream|textinputformat)\.|\.(input|output|class)\b|job\.(name|tags|reduces|maps)$"
+    r"^(stream|textinputformat)\.|\.(input|output|class|end-notification)\b|\.(tags|reduces|maps)$"
 )
+_OF_THE_PROBE = {
+    "mapreduce.job.name": "aioyarnmr: which Python?",
+    "mapreduce.output.fileoutputformat.compress": "false",
+    REQUIREMENTS_KEY: "",
+}
+_SHARED_WITH_THE_PROBE = ("files", "archives", "streaming_jar", "env", "credentials", "lifetime")
 
 
 @dataclass
@@ -212,30 +217,20 @@ class Environments:
 
     async def _probe(self, job: JobDefinition, needs: Needs, store: str) -> str:
         """Run one line through a task that starts as the job's own would."""
-        folder = f"{store}/probes/{secrets.token_hex(8)}"
         own = {key: job.conf.get_raw(key) for key in job.conf if not _OF_THE_WORK.search(key)}
-        probe = JobDefinition(
-            conf=own | {REQUIREMENTS_KEY: ""},
-            name="aioyarnmr: which Python?",
-            inputs=[f"{folder}/in"],
-            output=f"{folder}/out",
-            mapper=report_platform,
-            write_as="text",
-            python=needs.interpreter.python,
-            python_archive=needs.interpreter.archive,
-            files=job.files,
-            archives=job.archives,
-            streaming_jar=job.streaming_jar,
-            env=job.env,
-            credentials=job.credentials,
-            lifetime=job.lifetime,
-        )
-        probe.conf["mapreduce.output.fileoutputformat.compress"] = False
         await self._fs.mkdir(store, permission=0o700)
-        async with self._rollbacks.on_failure(
-            f"remove {folder}", partial(remove, self._fs, folder)
-        ):
-            await self._fs.create(f"{folder}/in", b"\n")
+        async with self._fs.temporary_folder(f"{store}/probes") as folder:
+            await self._fs.create(f"{folder}/in", b"probe\n")
+            probe = JobDefinition(
+                conf=own | _OF_THE_PROBE,
+                inputs=[f"{folder}/in"],
+                output=f"{folder}/out",
+                mapper=report_platform,
+                write_as="text",
+                python=needs.interpreter.python,
+                python_archive=needs.interpreter.archive,
+                **{name: getattr(job, name) for name in _SHARED_WITH_THE_PROBE},
+            )
             running = await self._submit(probe)
             async with self._rollbacks.on_failure(f"kill {running.id}", running.kill):
                 status = await running.wait()
@@ -246,9 +241,7 @@ class Environments:
                     why.advice,
                 )
             [part] = await running.list_output(f"{folder}/out")
-            name = (await self._fs.read_bytes(part.path)).decode().strip()
-        await remove(self._fs, folder)
-        return name
+            return (await self._fs.read_bytes(part.path)).decode().strip()
 
 
 def _make_request(job: JobDefinition, needs: Needs) -> "Request":

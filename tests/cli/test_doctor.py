@@ -34,7 +34,7 @@ async def test_a_sound_cluster_passes_and_keeps_nothing(cli, cluster):
             pytest.param(*case, marks=pytest.mark.exhaustive)
             for case in (
                 ("--probe --streaming-jar {examples}", "streaming jar", "as --streaming-jar"),
-                ("--probe --python /no/python", "Python", "with --python,"),
+                ("--probe --python /no/python", "Python", "Correct --python,"),
             )
         ),
     ],

@@ -2,47 +2,40 @@
 
 import asyncio
 import os
+import re
+import subprocess
 import sys
 import tarfile
 import time
 import venv
+from itertools import product
+from operator import itemgetter
+from pathlib import Path
 
 import pytest
-from jupyter_client.manager import run_kernel
+from jupyter_client.manager import KernelManager
 
 from aioyarnmr import Job
+from tests.support.pythons import VERSIONS, bare_python, client_python
 
-CELLS = [
+README = (Path(__file__).parents[2] / "README.md").read_text()
+COUNTED = "{'a': 2, 'b': 1}"
+FAILING_CELLS = [
     """
 from dataclasses import dataclass
-from aioyarnmr import Cluster, Job, JobFailedError, Task
-
-cluster = Cluster({url!r}, user={user!r})
 
 @dataclass
 class Seen:
-    times: int
+    times: int | None
 
-def words(line: str, task: Task):
-    print("only for the log")
-    for word in line.split():
-        yield word, Seen(1)
-""",
-    """
-job = Job(cluster, inputs=[{folder!r} + "/in.txt"], output={folder!r} + "/out", mapper=words,
-          reducer=lambda word, seen: [(word, sum(each.times for each in seen))])
-await job.run()
-print([pair async for pair in job.results()])
-""",
-    """
 def careless(line):
-    yield line, 1 / 0
-
-try:
-    await Job(cluster, inputs=job.inputs, output={folder!r} + "/bad", mapper=careless).run()
-except JobFailedError as error:
-    print(error)
-await cluster.aclose()
+    yield line, 1 / Seen(0).times
+""",
+    """
+async with Cluster({url!r}, user={user!r}, python={python!r}) as cluster:
+    job = Job(cluster, inputs={folder!r} + "/books", output={folder!r} + "/bad", mapper=careless)
+    await job.wait_for_completion()
+    print(await job.diagnose())
 """,
 ]
 
@@ -53,46 +46,96 @@ async def paths(cluster, folder):
     return {"inputs": [f"{folder}/in.txt"], "output": f"{folder}/out"}
 
 
-def run_cells(cells, folder):
+def run_cells(python, cells, folder):
     printed = []
 
     def collect(message):
         assert message["msg_type"] != "error", "\n".join(message["content"]["traceback"])
-        printed[-1] += message["content"].get("text", "")
+        if message["content"].get("name") == "stdout":
+            printed[-1] += message["content"]["text"]
 
-    with run_kernel(env=os.environ | {"IPYTHONDIR": str(folder)}, cwd=folder) as kernel:
+    manager = KernelManager()
+    manager.kernel_spec.argv[0] = python
+    manager.start_kernel(env=os.environ | {"IPYTHONDIR": str(folder)}, cwd=folder)
+    kernel = manager.client()
+    kernel.start_channels()
+    try:
+        kernel.wait_for_ready(timeout=120)
         for cell in cells:
             printed.append("")
-            kernel.execute_interactive(cell, output_hook=collect, timeout=180)
+            kernel.execute_interactive(cell, output_hook=collect, timeout=300)
+    finally:
+        kernel.stop_channels()
+        manager.shutdown_kernel(now=True)
     return printed
 
 
-@pytest.mark.usefixtures("paths")
-def test_jobs_defined_in_a_jupyter_kernel_run_and_fail_with_their_source(sandbox, folder, tmp_path):
-    cells = [cell.format(url=sandbox.url, user=sandbox.user, folder=folder) for cell in CELLS]
-    _, counted, failure = run_cells(cells, tmp_path)
-    assert counted == "[('a', 2), ('b', 1)]\n"
-    assert "yield line, 1 / 0" in failure
+def matrix(*always):
+    """Each version of the client with each of the nodes'. By default only `always` is run."""
+    pairs = product(("3.11", "3.13"), VERSIONS)
+    return [
+        pytest.param(*pair, marks=[pytest.mark.exhaustive] * (pair != always)) for pair in pairs
+    ]
+
+
+@pytest.fixture
+async def readme(sandbox, cluster, folder, node, other_pythons):
+    """The README's program, for the sandbox and the nodes' Python."""
+    await cluster.fs.write_bytes(f"{folder}/books/a.txt", b"a b a\n")
+    [program, *_] = re.findall(r"```python\n(.*?)```", README, re.DOTALL)
+    program = program.replace("/data", folder)
+    address = f"{sandbox.url!r}, python={bare_python(node)!r}"
+    return program.replace('"http://rm.example.com:8088"', address)
+
+
+@pytest.mark.parametrize(("client", "node"), matrix("3.11", "3.13"))
+def test_the_readmes_program_runs_from_a_script(readme, client, tmp_path):
+    python = client_python(client) or pytest.skip(f"needs Python {client}")
+    (tmp_path / "count.py").write_text(readme)
+    assert subprocess.check_output([python, tmp_path / "count.py"], text=True).strip() == COUNTED
+
+
+@pytest.mark.parametrize(("client", "node"), matrix("3.13", "3.8"))
+def test_it_runs_from_a_jupyter_kernel_whose_tracebacks_name_the_cell(
+    sandbox, folder, readme, client, node, tmp_path
+):
+    python = client_python(client) or pytest.skip(f"needs Python {client}")
+    values = {"url": sandbox.url, "user": sandbox.user, "python": bare_python(node)}
+    cells = [readme.replace("asyncio.run(main())", "await main()")]
+    cells += [cell.format(**values, folder=folder) for cell in FAILING_CELLS]
+    counted, _, failure = run_cells(python, cells, tmp_path)
+    assert counted.strip() == COUNTED
+    assert '"Cell In[2]", line 8, in careless\n    yield line, 1 / Seen(0).times' in failure
     assert "ZeroDivisionError" in failure
 
 
-async def test_a_module_runs_under_another_minor_version(cluster, paths, project, other_pythons):
-    python, minor = next(iter(other_pythons.items()))
-    module = project(
-        {
-            "versioned.py": """
-                import sys
-                from aioyarnmr import Job, Task
+async def test_a_model_that_was_fitted_here_scores_batches_under_another_python(
+    cluster, folder, other_pythons
+):
+    def fit():
+        from sklearn.linear_model import LogisticRegression
 
-                def mapper(line, task: Task):
-                    yield sys.version_info[:2], {"attempt": task.attempt_id}
-            """
-        }
+        model = LogisticRegression().fit([[0], [1], [8], [9]], ["low", "low", "high", "high"])
+        return model, model.predict([[number] for number in range(10)]).tolist()
+
+    def score(lines, task):
+        predict = task.once("predict", lambda: model.predict)
+        task.count(f"batches under 3.{sys.version_info.minor}")
+        yield from zip(lines, predict([[int(line)] for line in lines]).tolist(), strict=True)
+
+    # The client's own releases must exist for the nodes, so this takes the newest Python.
+    python, minor = max(other_pythons.items(), key=itemgetter(1))
+    if minor < sys.version_info.minor:
+        python, minor = bare_python("3.12"), 12
+    model, expected = await asyncio.to_thread(fit)
+    await cluster.fs.write_bytes(f"{folder}/in", b"".join(b"%d\n" % n for n in range(10)))
+    paths = {"inputs": f"{folder}/in", "output": f"{folder}/out"}
+    job = Job(
+        cluster, **paths, mapper=score, batch_size=4, python=python, requirements=["scikit-learn"]
     )
-    job = Job(cluster, **paths, mapper=module.mapper, python=python, num_reduce_tasks=1)
     await job.run()
-    attempt = f"{job.id}_m_000000_0".replace("job", "attempt")
-    assert [pair async for pair in job.results()] == [((3, minor), {"attempt": attempt})]
+    assert [label async for _, label in job.results()] == expected
+    assert (await job.get_counters())["Python"][f"batches under 3.{minor}"] == 3
 
 
 def pack_environment(folder):

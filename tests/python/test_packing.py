@@ -98,16 +98,6 @@ def test_a_function_runs_even_if_the_node_cannot_import_the_rest_of_its_module(r
     assert "without their module, which raised KeyError" in outcome.log
 
 
-def test_bytecode_under_another_version_names_both_and_the_fix(run, other_pythons):
-    python, minor = other_pythons.copy().popitem()
-    with pytest.raises(TaskFailedError) as caught:
-        run(b"", mapper=lambda line: [], python=python)
-    report = caught.value.report
-    assert report["kind"] == "interpreter"
-    for part in (f"Python 3.{minor}.", sys.executable, "<lambda>", "python_archive="):
-        assert part in " ".join([report["message"], *report["advice"]])
-
-
 def test_a_missing_import_names_both_sides_and_the_fix(run):
     def mapper(line):
         import not_on_any_node
@@ -150,6 +140,17 @@ def test_no_interpreter_is_reported_by_the_shell(run):
     report = caught.value.report
     assert (report["kind"], report["attempt"]) == ("interpreter", ATTEMPT)
     assert python in report["message"]
+
+
+def test_an_archive_whose_base_python_is_missing_names_that_path(run):
+    (folder := run.folder / "aioyarnmr-environment/bin").mkdir(parents=True)
+    (folder / "python").symlink_to("python3")
+    (folder / "python3").symlink_to('/opt/"absent" $HOME/python3.9')
+    with pytest.raises(TaskFailedError) as caught:
+        run(b"", python_archive="env.tar.gz")
+    report = caught.value.report
+    assert "a link to /opt/?absent? $HOME/python3.9, which the node lacks" in report["message"]
+    assert "python_archive" not in report["advice"][0]
 
 
 def test_a_scripts_classes_travel_and_the_script_is_not_run_again(run, tmp_path):

@@ -17,7 +17,8 @@ def site(request, tmp_path_factory):
     if request.param == "local":
         return Cluster.local(), str(tmp_path_factory.mktemp("suite"))
     sandbox = request.getfixturevalue("sandbox")
-    return sandbox.connect(), f"/user/{sandbox.user}/suite-{uuid.uuid4().hex[:8]}"
+    cluster = sandbox.connect(python=request.getfixturevalue("node_python"))
+    return cluster, f"/user/{sandbox.user}/suite-{uuid.uuid4().hex[:8]}"
 
 
 @pytest.fixture(scope="module")

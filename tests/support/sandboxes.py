@@ -1,11 +1,13 @@
 """What the tests' sandboxes have in common."""
 
+import asyncio
 import os
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
 from aioyarnmr import MissingToolError
+from tests.support.pythons import node_settings
 from tests.support.sites import site_sandbox
 
 # Most of a test job's CPU goes on starting JVMs. These flags change nothing but that.
@@ -24,7 +26,7 @@ async def own_sandbox(conf=None, site="stock", **options):
         pytest.importorskip("gssapi", reason="Kerberos needs the extra `kerberos` (gssapi)")
     # History files then move, out of an ordinary user's sight, only when the server is asked.
     steady = {"mapreduce.jobhistory.move.interval-ms": 3_600_000}
-    conf = {**QUICK_CONTAINERS, **steady, **(conf or {})}
+    conf = {**QUICK_CONTAINERS, **await asyncio.to_thread(node_settings), **steady, **(conf or {})}
     async with AsyncExitStack() as stack:
         try:
             sandbox = await stack.enter_async_context(site_sandbox(site, conf, **options))

@@ -55,6 +55,21 @@ def this_python() -> str:
     return f"Python {platform.python_version()} ({sys.executable} on {platform.node()})"
 
 
+def _is_too_new(error: SyntaxError, spec: JobSpec) -> bool:
+    """Whether the job's own code is at fault, and not text that it gave to `eval`."""
+    file = error.filename or ""
+    is_sent = file in spec.code.lines or any(map(file.endswith, spec.module_files))
+    return is_sent and _is_other(spec)
+
+
+def _is_other(spec: JobSpec) -> bool:
+    return sys.version_info[:2] != spec.client_version
+
+
+def _both_pythons(spec: JobSpec) -> str:
+    return f"The task ran under {this_python()}; the job came from {spec.client_python}."
+
+
 def _import_advice(error: ImportError, packages: dict[str, str]) -> tuple[str, ...]:
     name = error.name or ""
     if not (name and isinstance(error, ModuleNotFoundError)):
@@ -83,12 +98,22 @@ def describe_failure(error: BaseException, spec: JobSpec, input_file: str | None
     if isinstance(error, TaskError):
         kind, message, advice = error.kind, str(error), error.advice
         text = text.replace(f"{__name__}.", "")
+    elif isinstance(error, SyntaxError) and _is_too_new(error, spec):
+        kind = "interpreter"
+        message = (
+            f"{error.filename}, line {error.lineno}, cannot be compiled ({error.msg}): "
+            f"{(error.text or '').strip()}\n{_both_pythons(spec)}"
+        )
+        text = f"TaskError: {message}\n"
+        advice = (
+            "Write it in a way that the nodes' Python knows, or give them a newer one with "
+            "{python=} or {python_archive=}.",
+        )
+    elif isinstance(error, AttributeError) and "module '" in str(error) and _is_other(spec):
+        message = f"{message.strip()}. {_both_pythons(spec)}"
     elif isinstance(error, ImportError):
         kind = "import"
-        message = (
-            f"{message.strip()}. The task ran under {this_python()}; the job came from "
-            f"{spec.client_python}."
-        )
+        message = f"{message.strip()}. {_both_pythons(spec)}"
         advice = _import_advice(error, spec.packages)
     report = {
         "kind": kind,

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import io
 import linecache
 import os
 import pickle
 import sys
-from contextlib import suppress
 from pathlib import Path
+from types import CodeType
+from typing import Any
 
+from .compiling import compile_function, load_leniently
 from .failures import TaskError, this_python
 from .packages import add_packages
 from .spec import Code, JobSpec, Role
@@ -16,52 +19,68 @@ from .stand_in import install_stand_in
 
 
 def load_roles(spec: JobSpec) -> dict[str, Role]:
-    same_version = sys.version_info[:2] == spec.client_version
-    if spec.code.bytecode_of and not same_version:
-        version = "{}.{}".format(*spec.client_version)
-        raise TaskError(
-            f"The job came from {spec.client_python}, and the task found {this_python()}. "
-            f"What is defined in a script, a notebook, a lambda or a closure (here "
-            f"{', '.join(spec.code.bytecode_of[:5])}) runs only under Python {version}.",
-            "interpreter",
-            "Move it to the top level of a module, or give the nodes Python {} with {python=} or "
-            "{python_archive=}.",
-            version,
-        )
     add_packages()
     install_stand_in()
-    _unpack_modules(spec.module_files)
+    _unpack_modules(spec)
     try:
-        return _load(spec.code)
+        return _load(spec.code, spec)
     except Exception as error:
-        # A service's module often imports much that its mapper never uses.
-        if spec.code_by_value and same_version:
-            with suppress(Exception):
-                roles = _load(spec.code_by_value)
-                print(f"Running the functions without their module, which raised {error!r}")
-                return roles
+        if not spec.code_by_value:
+            raise
+        failure = error
+    # A module often imports much that its mapper never uses.
+    try:
+        roles = _load(spec.code_by_value, spec)
+    except ImportError:  # this one the functions themselves need
         raise
+    except Exception:
+        raise failure from None
+    print(f"Running the functions without their module, which raised {failure!r}")
+    return roles
 
 
-def _unpack_modules(files: dict[str, bytes]) -> None:
+def load_function(arguments: Any, client_version: tuple[int, int]) -> CodeType:
+    """The client's pickles call this for the code of each function."""
+    return compile_function(*arguments, is_lenient=sys.version_info[:2] < client_version)  # type: ignore[misc]
+
+
+def _unpack_modules(spec: JobSpec) -> None:
     """Writes real files, since packages open their data through `__file__`."""
     folder = Path.cwd() / f"modules-{os.getpid()}"  # uber tasks share their directory
-    for name, content in files.items():
+    for name, content in spec.module_files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
+    if sys.version_info[:2] < spec.client_version:
+        sys.path_hooks.insert(0, load_leniently(str(folder)))
     sys.path.insert(1, str(folder))
     sys.path.append(str(folder.parent))  # modules among the job's files
 
 
-def _load(code: Code) -> dict[str, Role]:
+def _load(code: Code, spec: JobSpec) -> dict[str, Role]:
+    if code.bytecode_of and sys.version_info[:2] != spec.client_version:
+        version = "{}.{}".format(*spec.client_version)
+        raise TaskError(
+            f"The job came from {spec.client_python}, and the task found {this_python()}. "
+            f"The client had no source for {', '.join(code.bytecode_of[:5])}: it was typed at a "
+            f"prompt or generated, or its file has been edited since. Such code runs only under "
+            f"Python {version}.",
+            "interpreter",
+            "Define it in a file or a notebook's cell and run that again, move a generated class "
+            "to a module of its own, or give the nodes Python {} with {python=} or "
+            "{python_archive=}.",
+            version,
+        )
     for filename, lines in code.lines.items():
-        padded = [lines.get(number + 1, "\n") for number in range(max(lines, default=0))]
+        padded = [lines.get(number + 1, "").rstrip() + "\n" for number in range(max(lines))]
         linecache.cache[filename] = (0, None, padded, filename)
-    roles, by_value = pickle.loads(code.pickled)
+    unpickler = pickle.Unpickler(io.BytesIO(code.pickled))
+    roles, by_value = unpickler.load(), unpickler.load()
     # Plain pickle is a hundred times quicker than cloudpickle, but must find a class by its name.
     main = sys.modules["__main__"]
     for item in by_value:
-        if not hasattr(main, item.__name__):
-            item.__module__, item.__qualname__ = "__main__", item.__name__
-            setattr(main, item.__name__, item)
+        name = item.__name__
+        while hasattr(main, name):
+            name += "_"
+        item.__module__, item.__qualname__ = "__main__", name
+        setattr(main, name, item)
     return {name: Role(*role) for name, role in roles.items()}

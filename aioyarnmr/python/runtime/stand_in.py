@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import sys
-from functools import lru_cache, partial
+from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, Callable
+from typing import Any
 
 from .task import Task
 
 _RUNTIME = "aioyarnmr.python.runtime."
-
-
-def cache_function(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
-    """The client's pickles call this to rebuild a function that `functools.cache` wrapped."""
-    return lru_cache(**parameters)(function)
 
 
 class _ClientOnlyType(type):
@@ -57,7 +52,7 @@ class _Importer:
             real = import_module(f"{__package__}.{module.__name__[len(_RUNTIME) :]}")
             vars(module).update(__getattr__=partial(getattr, real))
         else:
-            vars(module).update(__getattr__=_stand_in, Task=Task, cache_function=cache_function)
+            vars(module).update(__getattr__=_stand_in, Task=Task)
 
 
 def install_stand_in() -> None:
