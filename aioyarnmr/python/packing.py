@@ -83,7 +83,6 @@ def pack(
         LimitError: The callables or their modules are too large.
     """
     # Most programs that import this package never pack, and cloudpickle is slow to import.
-    from aioyarnmr.python.modules import outside, read_modules
     from aioyarnmr.python.pickling import pickle_roles
     from aioyarnmr.python.program import build_program
 
@@ -108,15 +107,14 @@ def pack(
             roles[role] = describe_role("mapper", group.mapper, arguments)
         splits_at_cr = keeps_cr and read_as.name != "bytes"
         readers.append(tuple(Source(read_as.name, read_as.options, role, splits_at_cr)))
-    code, code_by_value, used_modules, sources = pickle_roles(roles)
-    module_files, foreign = read_modules(used_modules, settings.modules)
-    packages = _packages_of(foreign | outside(sources))
+    pickled = pickle_roles(roles, settings.modules)
+    packages = _packages_of(pickled.foreign | pickled.sources)
     spec = JobSpec(
         client_version=sys.version_info[:2],
         client_python=client_python(),
-        code=code,
-        code_by_value=code_by_value,
-        module_files=module_files,
+        code=pickled.code,
+        code_by_value=pickled.spare,
+        module_files=pickled.module_files,
         packages=packages,
         sources=readers,
         batch_size=settings.batch_size,
@@ -145,7 +143,7 @@ def pack(
         reduce_command=None if map_only else command("reduce"),
         files={PROGRAM_LINK: build_program(spec)},
         archives=archives,
-        pickled_packages={packages[module] for module in sources if module in packages},
+        pickled_packages={packages[module] for module in pickled.sources if module in packages},
     )
 
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from itertools import zip_longest
 from types import CodeType, FunctionType, GenericAlias, ModuleType, UnionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
@@ -33,9 +33,23 @@ _DISPATCHER = typing.cast(FunctionType, functools.singledispatch(len)).__code__
 _registry_lock = threading.Lock()  # cloudpickle's list of modules to pickle by value is global
 
 
-def pickle_roles(
-    roles: Mapping[str, Role], named: Iterable[str] = ()
-) -> tuple[Code, Code | None, set[str], set[str]]:
+class Pickled(NamedTuple):
+    """A job's functions, and all that they need.
+
+    Attributes:
+        spare: The same with no module of the user's, for a node that cannot import one.
+        foreign: The modules that may be imported and are neither sent nor part of Python.
+        sources: Those that the pickled values come from.
+    """
+
+    code: Code
+    spare: Code | None
+    module_files: dict[str, bytes]
+    foreign: set[str]
+    sources: set[str]
+
+
+def pickle_roles(roles: Mapping[str, Role], named: Iterable[str]) -> Pickled:
     """Of a program that submits jobs, only the definitions that are used are sent.
 
     Any other module of the user's is sent whole, and so is a program that is `named` in `modules=`,
@@ -57,7 +71,7 @@ def pickle_roles(
                     raise _refusal(roles.values(), error) from error
                 whole |= pickler.taken_apart
                 continue
-            _, foreign = read_modules(pickler.modules, named, pickler.taken_apart)
+            files, foreign = read_modules(pickler.modules, named, pickler.taken_apart)
             if foreign.isdisjoint(pickler.taken_apart):
                 break
             whole |= foreign & pickler.taken_apart  # or the task would have each class twice
@@ -68,7 +82,7 @@ def pickle_roles(
                 spare = _Pickler(_MAX_SPARE_BYTES, lambda name: bool(own_modules([name]))).pickle(
                     roles
                 )
-    return code, spare, pickler.modules, outside(pickler.sources)
+    return Pickled(code, spare, files, foreign, outside(pickler.sources))
 
 
 def _refusal(roles: Iterable[Role], error: Exception) -> Exception:

@@ -109,6 +109,7 @@ def test_it_runs_from_a_jupyter_kernel_whose_tracebacks_name_the_cell(
     assert "ZeroDivisionError" in failure
 
 
+@pytest.mark.exhaustive  # with no native library, a NodeManager runs chmod for each of 4,000 files
 async def test_a_model_that_was_fitted_here_scores_batches_under_another_python(
     cluster, folder, other_pythons
 ):

@@ -10,6 +10,7 @@ import pytest
 
 from aioyarnmr import JobDefinitionError
 from tests.python.pipes import TaskFailedError
+from tests.python.test_packing import sent
 from tests.support.pythons import VERSIONS, bare_python, client_python
 
 SERVICE = """
@@ -53,6 +54,17 @@ def test_each_form_of_definition_gives_in_a_task_what_it_gives_on_the_client(cli
     results = json.loads(done.stdout)
     expected = results.pop("here")
     assert results == dict.fromkeys(nodes, expected)
+
+
+def test_of_a_service_only_the_definitions_that_are_used_are_sent(run, project, old_python):
+    files = {"app/main.py": SERVICE, "app/__init__.py": "", "app/text.py": "shout = str.upper"}
+    service = project(files)
+    roles = {"mapper": service.mapper, "reducer": service.ROLES["reducer"]}
+    assert b"hunter2" not in sent(run.pack(**roles))
+    outcome = run(b"a\na\n", **roles, python=old_python)
+    assert outcome.pairs == [("A", 2)]
+    assert "without their module" not in outcome.log
+    assert b"hunter2" in sent(run.pack(**roles, modules=["app"]))
 
 
 @pytest.mark.parametrize(

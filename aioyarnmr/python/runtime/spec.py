@@ -20,9 +20,9 @@ class Code(NamedTuple):
 
     pickled: bytes
     bytecode_of: list[str]
-    """The functions that it holds as bytecode, which only the client's minor version can run."""
+    """The functions that had no source. Only the client's minor version can run their bytecode."""
     lines: dict[str, dict[int, str]]
-    """Their source, by file and line number, for tracebacks."""
+    """The text of the others, by file and line number, for tracebacks."""
 
 
 class Source(NamedTuple):
