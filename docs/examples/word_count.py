@@ -36,9 +36,7 @@ async def count_words(cluster):
         combiner=total,
         reducer=total,
     )
-    await job.submit()
-    if not await job.wait_for_completion(verbose=True):
-        raise SystemExit(1)  # the cause has been printed
+    await job.run()
 
     counts = Counter({word: count async for word, count in job.results()})
     for word, count in counts.most_common(10):
