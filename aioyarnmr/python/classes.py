@@ -12,7 +12,7 @@ import types
 import typing
 from typing import Any
 
-from aioyarnmr.python.modules import own_modules
+from aioyarnmr.python.modules import is_own
 from aioyarnmr.python.runtime import rebuilding
 
 _GENERATORS = {module.__file__ for module in (collections, dataclasses, enum, typing)}
@@ -88,8 +88,9 @@ def harmless(annotations: dict[str, Any], *, keeps_own: bool = False) -> dict[st
         if not isinstance(hint, type):
             return hint is None or hint is ... or isinstance(hint, str)
         module = hint.__module__
-        is_own = module == "__main__" or bool(keeps_own and own_modules([module]))
-        return module.partition(".")[0] in _PLAIN_MODULES or (keeps_own and is_own)
+        if module.partition(".")[0] in _PLAIN_MODULES:
+            return True
+        return keeps_own and (module == "__main__" or is_own(module))
 
     return {
         name: hint if is_plain(hint) else inspect.formatannotation(hint)

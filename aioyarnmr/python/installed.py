@@ -106,20 +106,24 @@ def _needs(name: str, version: str) -> list[Requirement]:
 def packages_of(modules: Iterable[str]) -> dict[str, str]:
     """For each module that an installed package holds, that package's name."""
     changed = tuple(Path(path).stat().st_mtime_ns for path in sys.path if Path(path).is_dir())
-    listings, found = _listings(changed), {}
-    for module in modules:
-        # The longest name first, since packages may share an outer one, as `google` is shared.
-        parts = module.split(".")
-        stems = ["\n" + "/".join(parts[:length]) for length in range(len(parts), 0, -1)]
-        holders = (
-            package
-            for stem in stems
-            for package, files in listings
-            if f"{stem}/" in files or f"{stem}." in files
-        )
-        if package := next(holders, None):
-            found[module] = str(canonicalize_name(package.name))
-    return found
+    return {module: package for module in modules if (package := _package_of(module, changed))}
+
+
+@functools.lru_cache(maxsize=4096)
+def _package_of(module: str, changed: object) -> str | None:
+    """`changed` stands for the state of `sys.path`, since a notebook may install more."""
+    outer, dot, _ = module.rpartition(".")
+    stem = "\n" + module.replace(".", "/")
+    # Packages may share an outer name, as `google` is shared, so the whole name comes first.
+    for package, files in _holders(module.partition(".")[0], changed):
+        if f"{stem}/" in files or f"{stem}." in files:
+            return canonicalize_name(package.name)
+    return _package_of(outer, changed) if dot else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _holders(top: str, changed: object) -> list[tuple[metadata.Distribution, str]]:
+    return [each for each in _listings(changed) if f"\n{top}" in each[1]]
 
 
 @functools.lru_cache(maxsize=1)

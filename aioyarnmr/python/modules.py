@@ -35,9 +35,9 @@ class _Unit(NamedTuple):
     path: Path
 
 
-def own_modules(names: Iterable[str]) -> list[str]:
-    """Those that are neither in the standard library nor installed."""
-    return [name for name in names if _own_unit(name)]
+def is_own(name: str) -> bool:
+    """Whether a module is the user's: neither in the standard library nor installed."""
+    return _own_unit(name) is not None
 
 
 def is_program(name: str) -> bool:
@@ -50,7 +50,7 @@ def is_program(name: str) -> bool:
 
     values = list(getattr(sys.modules.get(name), "__dict__", {}).values())
     homes = (home(value) for value in values if value is not Task)
-    return bool(_own_unit(name)) and any(each.partition(".")[0] == "aioyarnmr" for each in homes)
+    return is_own(name) and any(each.partition(".")[0] == "aioyarnmr" for each in homes)
 
 
 def read_modules(

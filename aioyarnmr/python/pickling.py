@@ -11,7 +11,7 @@ import threading
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
-from itertools import zip_longest
+from itertools import filterfalse, zip_longest
 from types import CodeType, FunctionType, GenericAlias, ModuleType, UnionType
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ import cloudpickle
 
 from aioyarnmr.errors import Advice, JobDefinitionError, LimitError
 from aioyarnmr.python.classes import harmless, reduce_class
-from aioyarnmr.python.modules import imports_of, is_program, outside, own_modules, read_modules
+from aioyarnmr.python.modules import imports_of, is_own, is_program, outside, read_modules
 from aioyarnmr.python.runtime import rebuilding
 from aioyarnmr.python.runtime.loading import load_function
 from aioyarnmr.python.runtime.spec import Code, Role
@@ -53,7 +53,7 @@ def pickle_roles(roles: Mapping[str, Role], named: Iterable[str]) -> Pickled:
     """Of a program that submits jobs, only the definitions that are used are sent.
 
     Any other module of the user's is sent whole, and so is a program that is `named` in `modules=`,
-    that such a module imports, or whose globals cannot be pickled.
+    that such a module imports, whose globals cannot be pickled, or whose code has no source.
     """
     whole = set(named)
 
@@ -71,18 +71,20 @@ def pickle_roles(roles: Mapping[str, Role], named: Iterable[str]) -> Pickled:
                     raise _refusal(roles.values(), error) from error
                 whole |= pickler.taken_apart
                 continue
+            if code.bytecode_of and pickler.taken_apart:
+                whole |= pickler.taken_apart
+                continue
             files, foreign = read_modules(pickler.modules, named, pickler.taken_apart)
             if foreign.isdisjoint(pickler.taken_apart):
                 break
             whole |= foreign & pickler.taken_apart  # or the task would have each class twice
         spare = None
-        if own_modules(pickler.modules):
+        if any(map(is_own, pickler.modules)):
             # It is only a spare: a module's globals may well be large, or not pickle at all.
             with suppress(Exception):
-                spare = _Pickler(_MAX_SPARE_BYTES, lambda name: bool(own_modules([name]))).pickle(
-                    roles
-                )
-    return Pickled(code, spare, files, foreign, outside(pickler.sources))
+                spare = _Pickler(_MAX_SPARE_BYTES, is_own).pickle(roles)
+    sources = set(filterfalse(is_own, outside(pickler.sources)))
+    return Pickled(code, spare, files, foreign, sources)
 
 
 def _refusal(roles: Iterable[Role], error: Exception) -> Exception:

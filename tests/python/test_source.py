@@ -72,10 +72,13 @@ def test_of_a_service_only_the_definitions_that_are_used_are_sent(run, project, 
     [
         ("import threading; LOCK = threading.Lock()", "check = lambda value: bool(LOCK)"),
         ("", "from checks import check"),
+        ("", "check = eval('lambda value: True')"),
     ],
-    ids=["its globals do not pickle", "another module imports it"],
+    ids=["its globals do not pickle", "another module imports it", "it generates code"],
 )
-def test_a_service_that_cannot_be_taken_apart_is_sent_whole(run, project, more, reducer):
+def test_a_service_that_cannot_be_taken_apart_is_sent_whole(
+    run, project, old_python, more, reducer
+):
     source = f"""
         from aioyarnmr import Job
         {more}
@@ -86,7 +89,7 @@ def test_a_service_that_cannot_be_taken_apart_is_sent_whole(run, project, more, 
     """
     check = "def check(value):\n import service\n return isinstance(value, service.Sale)"
     service = project({"service.py": source, "checks.py": check})
-    assert run(b"a\n", mapper=service.mapper).pairs == [("a", True)]
+    assert run(b"a\n", mapper=service.mapper, python=old_python).pairs == [("a", True)]
 
 
 def test_a_modules_annotations_do_no_harm_on_an_older_python(run, project, other_pythons):
@@ -151,9 +154,17 @@ def test_code_with_no_source_runs_only_under_the_clients_version(run, old_python
 
 @pytest.mark.parametrize(("old", "new"), [("* FACTOR", "** FACTOR"), ("of(1)", "of(1.0)")])
 def test_an_edited_script_never_runs_in_place_of_what_was_passed(run, project, old, new):
-    script = project({"script.py": TASKS + f"    from aioyarnmr import Job  # {new}"})
+    script = project({"script.py": TASKS + f"    # {new}"})
+    del sys.modules["script"]  # like a script, it has no name that a node could import
     edit(script, old, new)
     assert run(b"a\n", mapper=script.mapper).output == b'"a"\t2\n'
+
+
+def test_a_service_whose_function_was_edited_is_refused(run, project):
+    service = project({"service.py": TASKS + "    from aioyarnmr import Job"})
+    edit(service, "* FACTOR", "- FACTOR * 9")
+    with pytest.raises(JobDefinitionError, match=r"reload\(service\)"):
+        run.pack(service.mapper)
 
 
 def test_a_function_that_has_only_moved_in_its_file_keeps_its_source(run, project, old_python):
