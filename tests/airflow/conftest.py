@@ -96,9 +96,9 @@ class Airflow:
 def airflow_venv(tmp_path_factory):
     """Airflow pins many packages, so it is kept out of the development environment."""
     venv, uv = tmp_path_factory.mktemp("airflow-venv"), [sys.executable, "-m", "uv", "--quiet"]
-    wanted = os.environ.get("TEST_AIRFLOW", "apache-airflow")
+    wanted = os.environ.get("TEST_AIRFLOW", "").split()
     subprocess.run([*uv, "venv", "--python", sys.executable, venv], check=True)
-    install = [*uv, "pip", "install", "--python", venv, wanted, "--editable", f"{ROOT}[airflow]"]
+    install = [*uv, "pip", "install", "--python", venv, *wanted, "--editable", f"{ROOT}[airflow]"]
     subprocess.run(install, check=True)
     yield venv
     shutil.rmtree(venv)
