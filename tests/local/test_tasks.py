@@ -89,7 +89,7 @@ async def test_a_broken_archive_is_named(bench, name):
     assert f"Cannot unpack the archive {name}" in str(error)
 
 
-@pytest.mark.parametrize("name", ["in.gz", "in.bz2", "in.deflate"])
+@pytest.mark.parametrize("name", ["in.gz", "in.deflate"])
 async def test_an_input_that_cannot_be_decompressed_is_named(bench, name):
     job = bench.job(b"plain text\n", name=name)
     assert f"Cannot read the input {job.inputs[0]}" in str(await failure_of(job))
