@@ -62,6 +62,12 @@ async def test_a_setting_has_its_effect(local, tmp_path, conf, records):
     assert (await job.get_counters())["aioyarnmr"]["Pairs written"] == len(records)
 
 
+async def test_lines_per_map_are_the_lines_that_the_mapper_is_given(local, tmp_path):
+    settings = {"input_format_class": "NLineInputFormat", "read_as": "bytes"}
+    job = await run(local, tmp_path, {"a": b"a\rb\rc\nd\n"}, **settings)
+    assert len(await job.get_task_reports("MAP")) == 2
+
+
 async def test_the_output_separator_stands_between_the_columns_of_text(local, tmp_path):
     settings = {"write_as": "text", "conf": {SEPARATOR: ";"}}
     job = await run(local, tmp_path, {"a": b"x\ty"}, mapper=lambda x: [((x, 1), "a;b")], **settings)

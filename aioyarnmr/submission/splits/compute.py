@@ -11,6 +11,7 @@ from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import JobDefinitionError
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.models.files import FileRange, FileStatus, Split
+from aioyarnmr.python.packing import DELIMITER, OUTPUT_FORMAT
 from aioyarnmr.submission.splits.formats import InputFormat, SplitLimits, input_format, uses_new_api
 from aioyarnmr.submission.splits.placement import (
     LocatedFile,
@@ -158,6 +159,8 @@ async def split_by_lines(
     lines_per_map = conf.get_int(_LINES_PER_MAP, 1)
     if lines_per_map < 1:
         raise JobDefinitionError(f"{_LINES_PER_MAP} must be at least 1, not {lines_per_map}.")
+    # Java's own format ignores a delimiter, but a Python job that reads bytes keeps each CR.
+    cr_stands_for = b" " if OUTPUT_FORMAT in conf and conf.get(DELIMITER) == "\n" else b"\r"
     found = 0
 
     async def read(file: FileStatus) -> Iterator[Split]:
@@ -171,7 +174,9 @@ async def split_by_lines(
         async with fs.open(file.path) as reader:
             async for chunk in reader:
                 for start in range(0, len(chunk), _BYTES_PER_TURN):
-                    groups.feed(chunk[start : start + _BYTES_PER_TURN])
+                    groups.feed(
+                        chunk[start : start + _BYTES_PER_TURN].replace(b"\r", cr_stands_for)
+                    )
                     limits.check_count(found + len(groups.ends) - 1)
                     await anyio.lowlevel.checkpoint()
         found += len(groups.ends[1:])
