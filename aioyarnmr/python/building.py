@@ -215,10 +215,16 @@ async def _uv(platform: Platform, arguments: list[str], say: Say) -> None:
             command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, env=os.environ | variables
         ) as process:
             assert process.stderr
-            async for text in TextReceiveStream(process.stderr, errors="replace"):
-                said += text
-                for news in re.findall(r"^(?:Downloading| \+) .*", text, re.MULTILINE):
-                    say(without_passwords(news))
+            try:
+                async for text in TextReceiveStream(process.stderr, errors="replace"):
+                    unfinished = said.rpartition("\n")[2]
+                    said += text
+                    for news in re.findall(r"^((?:Downloading| \+) .*)\n", unfinished + text, re.M):
+                        say(without_passwords(news))
+            except BaseException:  # leaving the block would wait for it to finish
+                with suppress(ProcessLookupError):
+                    process.kill()
+                raise
         if process.returncode == 0:
             return
         raise _UvError(without_passwords(_OF_OUR_CALL.sub("", said)).strip())

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import logging
+import os
 import sys
 import zipfile
 from datetime import timedelta
@@ -11,6 +12,7 @@ from functools import partial
 import pytest
 
 from aioyarnmr import Cause, Cluster, Job, JobDefinitionError, JobFailedError, SubmissionError
+from tests.support.jobs import cancel
 from tests.support.pythons import OWN_VERSION, bare_python
 
 SOURCE = """
@@ -55,10 +57,11 @@ def index(tmp_path, monkeypatch):
     write_wheel(folder, "for-windows", "1.0", tag="py3-none-win_amd64")
     settings = f"[global]\r\nno-index = true\r\nfind_links =\r\n  {folder}\r\n  /absent\r\n"
     (tmp_path / "pip.conf").write_text(settings, "utf-8-sig")
-    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    for name in ("PIP_FIND_LINKS", "UV_FIND_LINKS"):
-        monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith(("PIP_", "UV_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("UV_NO_CONFIG", "1")
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
     return folder
 
 
@@ -179,6 +182,27 @@ async def test_a_missing_import_gives_the_requirements_to_add(local, on_client):
         await local([])
     assert caught.value.diagnosis.cause is Cause.PYTHON_IMPORT
     assert caught.value.advice == 'Add requirements=["shop-base"] to the job.'
+
+
+async def test_a_cancelled_submit_stops_uv_and_leaves_nothing(local, tmp_path, monkeypatch):
+    asked, hung_up = asyncio.Event(), asyncio.Event()
+
+    async def never_answer(reader, writer):
+        asked.set()
+        await reader.read()
+        writer.close()
+        hung_up.set()
+
+    async with await asyncio.start_server(never_answer, "127.0.0.1") as index:
+        port = index.sockets[0].getsockname()[1]
+        monkeypatch.setenv("PIP_NO_INDEX", "false")
+        monkeypatch.setenv("PIP_INDEX_URL", f"http://127.0.0.1:{port}/simple")
+        monkeypatch.setenv("UV_HTTP_TIMEOUT", "3600")
+        submit = asyncio.create_task(local(["shop-tools"]))
+        await asked.wait()
+        await cancel(submit)
+        await hung_up.wait()
+    assert not [*tmp_path.glob("cache/aioyarnmr/environments/*")]
 
 
 async def test_nodes_with_no_python_fail_the_submit(local):
