@@ -18,6 +18,7 @@ SUFFIXES = {
 BLOCK_CODECS = {"SnappyCodec": ".snappy", "Lz4Codec": ".lz4"}
 # Hadoop's other codecs, and the two for LZO that many clusters add.
 JAVA_ONLY_SUFFIXES = (".snappy", ".lz4", ".zst", ".lzo", ".lzo_deflate")
+READABLE_SUFFIXES = (*SUFFIXES.values(), *BLOCK_CODECS.values())
 ALL_SUFFIXES = (*SUFFIXES.values(), *JAVA_ONLY_SUFFIXES)
 UNSPLITTABLE_SUFFIXES = tuple(suffix for suffix in ALL_SUFFIXES if suffix != ".bz2")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import anyio
 
-from aioyarnmr.compression import JAVA_ONLY_SUFFIXES, SUFFIXES, Decompressor
+from aioyarnmr.compression import ALL_SUFFIXES, READABLE_SUFFIXES, Decompressor
 from aioyarnmr.errors import OutputFormatError
 from aioyarnmr.formats import Format, Text, to_format
 from aioyarnmr.hdfs import escape_glob
@@ -83,13 +83,13 @@ def decode_lines(
 
 async def _decompressed(path: str, chunks: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
     suffix = posixpath.splitext(path)[1]
-    if suffix in JAVA_ONLY_SUFFIXES:
+    if suffix in ALL_SUFFIXES and suffix not in READABLE_SUFFIXES:
         raise OutputFormatError(
             f"results() cannot decompress {path}.",
-            "Write the output with GzipCodec, BZip2Codec or DefaultCodec, or fetch the files with "
-            "cluster.fs.",
+            "Write the output with another codec, such as GzipCodec or SnappyCodec, or fetch the "
+            "files with cluster.fs.",
         )
-    decompressor = Decompressor(suffix) if suffix in SUFFIXES.values() else None
+    decompressor = Decompressor(suffix) if suffix in READABLE_SUFFIXES else None
     async for chunk in chunks:
         if decompressor is None:
             yield chunk

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import anyio
 
-from aioyarnmr.compression import BLOCK, JAVA_ONLY_SUFFIXES, SUFFIXES, decompress
+from aioyarnmr.compression import BLOCK, JAVA_ONLY_SUFFIXES, READABLE_SUFFIXES, SUFFIXES, decompress
 from aioyarnmr.errors import AioYarnMRError, FileSystemError
 from aioyarnmr.hdfs.storage import Chunks, FileReader
 from aioyarnmr.models.writable import read_bytes, read_exactly, read_text, read_vlong
@@ -53,10 +53,10 @@ async def _choose_decoder(
         raise ValueError("it is a Parquet file")
     if start.startswith(b"ORC") and (await read_end()).startswith(b"ORC"):
         raise ValueError("it is an ORC file")
+    if suffix in READABLE_SUFFIXES:
+        return lambda file: decompress(_blocks(file), suffix)
     if start and suffix in JAVA_ONLY_SUFFIXES:
         raise ValueError(f"Python has no codec for Hadoop's {suffix} files")
-    if suffix in SUFFIXES.values():
-        return lambda file: decompress(_blocks(file), suffix)
     return _blocks
 
 

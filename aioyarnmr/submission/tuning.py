@@ -25,6 +25,7 @@ _AM_CORES = f"{AM}.resource.cpu-vcores"
 _UBER = "mapreduce.job.ubertask.enable"
 # A system property of the ApplicationMaster's can overrule this.
 _UBER_AT_FIRST = f"${{{IS_UBER}}}"
+_COMPRESS_SHUFFLE = "mapreduce.map.output.compress"
 _SORT = "mapreduce.task.io.sort.mb"
 _TASK_OPTIONS = (
     "mapreduce.map.java.opts",
@@ -72,6 +73,8 @@ def tune(
         _improve(conf, {f"{AM}.job.node-blacklisting.ignore-threshold-node-percent": 51})
         if is_small and maps <= 1 and conf.get_int("mapreduce.job.reduces", 1) <= 1:
             _move_tasks_into_master(conf, needs_full_heap=is_sort_chosen or not only_pipes)
+            if conf.get_bool(IS_UBER, False) and conf.get_bool(_COMPRESS_SHUFFLE, False):
+                _improve(conf, {_COMPRESS_SHUFFLE: False})  # nothing crosses the network
     _settle_uber_mode(conf, input_bytes, maps)
     if is_tuned and only_pipes:
         if not is_master_chosen:

@@ -471,6 +471,8 @@ class YarnJob(RunningJob):
             return False
         if not self._status.is_complete:
             self._advance(info.status)
+            # A job that is restarted may leave uber mode.
+            self._status = replace(self._status, is_uber=info.status.is_uber)
         return True
 
     def _advance(self, other: JobStatus) -> None:

@@ -325,7 +325,8 @@ class YarnRunner:
         return next((each.default_priority for each in found), 0)
 
     async def _read_queues(self) -> None:
-        with suppress(RemoteError):  # a site may keep its scheduler's page to itself
+        # A site may keep this page to itself, and a federation's has another form.
+        with suppress(RemoteError, LookupError, TypeError):
             self._queues = list((await self._yarn.get_root_queue()).descendants())
         self._queues_expire_at = time.monotonic() + QUEUES_SECONDS
 

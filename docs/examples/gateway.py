@@ -12,7 +12,7 @@ async def main(topology: str, default_fs: str) -> None:
         f"{topology}/resourcemanager",
         history=f"{topology}/jobhistory",
         auth=("alice", os.environ["KNOX_PASSWORD"]),
-        conf={"fs.defaultFS": default_fs},
+        conf={"fs.defaultFS": default_fs, "mapreduce.framework.name": "yarn"},
     ) as cluster:
         status = await cluster.get_cluster_status()
         print(f"{status.active_nodes} node(s); home is {await cluster.fs.resolve('.')}")

@@ -110,6 +110,12 @@ def test_a_java_task_keeps_the_heap_that_hadoop_would_derive_for_it():
     assert (conf.get_bool(UBER, False), heap_mb(submission(conf).command)) == (True, 820)
 
 
+@pytest.mark.parametrize(("maps", "is_compressed"), [(1, False), (2, True)])
+def test_map_output_that_stays_on_its_node_is_not_compressed(maps, is_compressed):
+    conf = tuned(managed(CLOUDERA), maps=maps)
+    assert conf.get_bool("mapreduce.map.output.compress", None) is is_compressed
+
+
 @pytest.mark.parametrize(
     ("site", "final", "chosen"),
     [

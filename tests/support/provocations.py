@@ -50,7 +50,7 @@ def provocations(sandbox, crlf_script):
         cases[name, "uber"] = {**settings, "conf": {**settings.get("conf", {}), **UBER}}
         cases[name, "container"] = {**settings, "max_map_attempts": 1}
     return cases | {
-        ("crlf", "uber"): {"mapper": Command("count.sh"), "files": [crlf_script]},
+        ("crlf", "uber"): {"mapper": Command("count.sh"), "files": [crlf_script], "conf": UBER},
         ("streaming", "uber"): {"streaming_jar": sandbox.examples_jar},
         ("master", "none"): {"conf": {"mapreduce.application.classpath": "/nowhere/*"}},
     }

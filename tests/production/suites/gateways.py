@@ -122,7 +122,7 @@ class TestGateways:
 
     async def test_with_no_settings_the_error_says_which_to_pass(self, knox):
         async with knox(conf=None) as cluster:
-            with pytest.raises(ConfigurationError, match=r"fs\.defaultFS"):
+            with pytest.raises(ConfigurationError, match=r"pass the site files"):
                 await cluster.get_configuration()
 
     async def test_the_manuals_example_runs(self, cluster, gateway):
