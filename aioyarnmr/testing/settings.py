@@ -324,11 +324,11 @@ def _httpfs(plan: Plan) -> Values:
         "httpfs.http.port": plan.port("httpfs.web"),
         "httpfs.ssl.enabled": plan.tls,
         "httpfs.hadoop.config.dir": plan.conf_dir,
+        "httpfs.authentication.signature.secret.file": plan.secret_file,  # before 3.4
         **_under("hadoop.proxyuser.httpfs", {"hosts": "*", "groups": "*"}),
         **_under(f"httpfs.proxyuser.{PROXY_USER}", {"hosts": "*", "groups": "*"}),
     }
     if plan.kerberos:
         values |= _under("httpfs.authentication", _spnego(plan, "HTTP"))
-        values["httpfs.authentication.signature.secret.file"] = plan.secret_file  # for 3.3
         values |= _under("httpfs.hadoop.authentication", _spnego(plan, "httpfs"))
     return values
