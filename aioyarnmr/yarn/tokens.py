@@ -37,7 +37,9 @@ from aioyarnmr.models.credentials import (
     Token,
 )
 from aioyarnmr.models.status import LAUNCHER_TAG
+from aioyarnmr.runners.output import OUTPUT
 from aioyarnmr.runners.protocol import PreparedJob
+from aioyarnmr.submission.job_conf import INPUTS
 from aioyarnmr.yarn.history_token import fetch_history_token
 from aioyarnmr.yarn.resource_manager import RM_PRINCIPAL, ResourceMgrDelegate
 
@@ -210,11 +212,15 @@ class JobTokens:
         return bool(token)
 
     async def _find_encrypted(self, job: PreparedJob) -> str | None:
-        """One of the job's folders that is in an encryption zone."""
+        """A path of the job's that is in an encryption zone."""
         uris = {part.path for split in job.splits for part in split.ranges}
         uris |= {entry.uri for entry in job.cache}
+        uris |= {job.record.job_xml, job.conf.get(OUTPUT, "/")}
         folders = {posixpath.dirname(re.sub(r"^\w+://[^/]*", "", uri)) for uri in uris}
-        folders |= {job.record.folder, *([job.record.claim.path] if job.record.claim else [])}
+        # A task that opens its input itself has no split that names it. This is each glob's stem.
+        folders |= set(
+            re.findall(r"(?:^|,)((?:/[^/,*?\[{\\]+)+)(?![^/,])", job.conf.get(INPUTS, ""))
+        )
 
         async def if_encrypted(folder: str) -> str | None:
             with suppress(FileSystemError):

@@ -42,6 +42,7 @@ class TestZones:
         walled = {"hosts": {server: dead_url.removeprefix("http://")}, "retries": 0}
         needs = [
             {"inputs": [f"{zone}/in.txt"]},
+            {"inputs": [f"{zone}/in*.txt"], "mapper": str.split},
             {"output": f"{zone}/refused"},
             {"files": [f"hdfs://{zone}/in.txt"]},
         ]
