@@ -38,6 +38,7 @@ http {
     ~^/gateway/default/resourcemanager(/v1/cluster[^?]*) %(resourcemanager)s/ws$1;
     ~^/gateway/default/resourcemanager(/proxy/[^?]*) %(proxy)s$1;
     ~^/gateway/default/jobhistory(/ws/[^?]*) %(history)s$1;
+    ~^/gateway/default/jobhistory(/jobhistory/logs/[^?]*) %(history)s$1;
     ~^/plain/yarn(/[^?]*) %(resourcemanager)s$1;
   }
   proxy_http_version 1.1;
