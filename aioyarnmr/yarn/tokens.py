@@ -115,9 +115,10 @@ class JobTokens:
         if not await self._provide(credentials, site, self._name_node, site):
             raise UnsupportedError("HDFS gives no tokens: this cluster runs without Kerberos.")
         credentials.add_token(of_yarn)
-        await self._offer_key_token(credentials, await self._key_server())
+        # Whoever asks for tokens would rather wait for a slow server than lack one of them.
+        await self._offer_key_token(credentials, await self._key_server(), seconds=None)
         fetch = partial(self._fetch_history_token, site, retry=False)
-        if token := await self._if_at_hand("the history server", fetch):
+        if token := await self._if_at_hand("the history server", fetch, None):
             credentials.add_token(token)
         return credentials
 
@@ -196,7 +197,12 @@ class JobTokens:
             raise SubmissionError(problem, _REACH_OR_BRING) from error
         credentials.tokens |= dict.fromkeys(await server.aliases(), token)
 
-    async def _offer_key_token(self, credentials: Credentials, server: KeyServer | None) -> bool:
+    async def _offer_key_token(
+        self,
+        credentials: Credentials,
+        server: KeyServer | None,
+        seconds: float | None = OPTIONAL_TOKEN_SECONDS,
+    ) -> bool:
         """Label the token that is held, or else try once for a new one. Says if there is one."""
         if not server:
             return False
@@ -207,7 +213,7 @@ class JobTokens:
             if token.kind == KMS_TOKEN and token.service in ("", *aliases)
         ]
         fetch = partial(server.fetch_token, self._session, await self._principal(), retry=False)
-        if token := held[-1] if held else await self._if_at_hand(server.uri, fetch):
+        if token := held[-1] if held else await self._if_at_hand(server.uri, fetch, seconds):
             credentials.tokens |= dict.fromkeys(aliases, replace(token, service=server.uri))
         return bool(token)
 
@@ -292,11 +298,13 @@ class JobTokens:
 
     # What all tokens share.
 
-    async def _if_at_hand(self, server: str, fetch: Callable[[], Awaitable[Token]]) -> Token | None:
+    async def _if_at_hand(
+        self, server: str, fetch: Callable[[], Awaitable[Token]], seconds: float | None
+    ) -> Token | None:
         """A token that may not be needed, so that a server out of reach must cost little."""
         if time.monotonic() >= self._spare_until.get(server, 0):
             try:
-                return await within(OPTIONAL_TOKEN_SECONDS, server, fetch())
+                return await within(seconds, server, fetch())
             except RequestError as error:
                 level = logging.DEBUG if server in self._spare_until else logging.WARNING
                 logger.log(level, "Got no token from %s: %s", server, error)
