@@ -1,5 +1,6 @@
 """Wiring the layers together for one user of one cluster, as late as possible."""
 
+import logging
 from contextlib import suppress
 from functools import partial
 
@@ -21,6 +22,8 @@ from aioyarnmr.yarn.resource_manager import ResourceMgrDelegate
 from aioyarnmr.yarn.runner import YarnRunner
 from aioyarnmr.yarn.servers import Servers
 from aioyarnmr.yarn.tokens import JobTokens
+
+logger = logging.getLogger(__name__)
 
 
 class Backend:
@@ -80,8 +83,15 @@ class Backend:
     async def get_submitter(self) -> JobSubmitter:
         """What submits this user's jobs."""
         self.session.connections.check_open()
-        if not self._is_conf_complete:  # a server that was silent may answer by now
-            await self._complete_conf()
+        try:
+            if not self._is_conf_complete:  # a server that was silent may answer by now
+                await self._complete_conf()
+        except ConfigurationError as missing:
+            if not await self._site.is_described():
+                raise
+            if not self._is_conf_complete:
+                logger.warning("%s", missing)
+            self._is_conf_complete = True
         return await self._make_submitter_once()
 
     async def get_history_server(self) -> str:

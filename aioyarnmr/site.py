@@ -1,6 +1,5 @@
 """Which cluster a `Cluster` means: its addresses and settings, from wherever they were given."""
 
-import logging
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -31,8 +30,6 @@ _OF_MAPRED_SITE = (
 )
 # Knox serves YARN at /<gateway>/<topology>/resourcemanager, and leaves the "ws" out of its paths.
 _KNOX = re.compile(r"(?P<topology>https?://[^/]+(/[^/]+){2,})/resourcemanager")
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -101,6 +98,10 @@ class Site:
                 Advice("Use {Cluster.local()}, or set {}=yarn.", FRAMEWORK),
             )
         return True
+
+    async def is_described(self) -> bool:
+        """Whether the user describes the cluster, and so may have left out only its defaults."""
+        return "fs.defaultFS" in await self._given()
 
     async def survey(self, resource_manager: Service) -> Configuration:
         """Any ResourceManager's settings, unless a whole site's were given. Notes its peers."""
@@ -200,7 +201,7 @@ class Site:
                 conf.update(found.select(lambda key: key not in conf and _is_for_jobs(key)))
                 if server is servers[-1] or any(key in found for key in _OF_MAPRED_SITE):
                     return
-        missing = ConfigurationError(
+        raise ConfigurationError(
             "Neither the ResourceManager nor a history server tells this cluster's MapReduce "
             "settings, so its classpath (mapreduce.application.classpath), its staging folder and "
             "the history server's address are unknown.",
@@ -211,10 +212,6 @@ class Site:
                 FRAMEWORK,
             ),
         )
-        if "fs.defaultFS" not in await self._given():
-            raise missing
-        # Whoever describes the cluster themselves may have left out only Hadoop's defaults.
-        logger.warning("%s", missing)
 
     def _note_peers(self, members: list[str]) -> None:
         """Given one ResourceManager of several, keep the others for when it is not active."""
