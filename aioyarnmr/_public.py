@@ -34,7 +34,7 @@ from aioyarnmr.errors import (
     UnreachableError,
     UnsupportedError,
 )
-from aioyarnmr.formats import Input, Text
+from aioyarnmr.formats import Avro, Csv, Input, Orc, Parquet, Text
 from aioyarnmr.hdfs import FileReader, FileSystem, escape_glob
 from aioyarnmr.http.auth import Bearer, Kerberos
 from aioyarnmr.http.connections import RequestEvent, RetryEvent
@@ -77,6 +77,7 @@ __all__ = [
     "ApplicationState",
     "ApplicationSubmission",
     "AuthenticationError",
+    "Avro",
     "Bearer",
     "BlockLocation",
     "Cause",
@@ -94,6 +95,7 @@ __all__ = [
     "CounterGroup",
     "Counters",
     "Credentials",
+    "Csv",
     "Diagnosis",
     "FileRange",
     "FileReader",
@@ -124,8 +126,10 @@ __all__ = [
     "MissingToolError",
     "Node",
     "Option",
+    "Orc",
     "Outcome",
     "OutputFormatError",
+    "Parquet",
     "PathExistsError",
     "PathIsDirectoryError",
     "PathNotDirectoryError",

@@ -77,13 +77,16 @@ class JobDefinition:
 
     read_as: ReadName | InstanceOf[Format] = "text"
     """What the mapper is given for each line: a `str`, `bytes`, a parsed JSON value, or the
-    `key, value` that an earlier job wrote. A format, such as `Text(skip_lines=1)`, has options."""
+    `key, value` that an earlier job wrote. A format, such as `Text(skip_lines=1)`, has options.
+    From a table (`Parquet`, `Orc`, `Avro` or `Csv`) it is given a dict for each row."""
 
     write_as: WriteName | InstanceOf[Format] = "pairs"
-    """How pairs are written: as a JSON key, a tab and a JSON value, or as plain text."""
+    """How pairs are written: as a JSON key, a tab and a JSON value, as plain text, or as the rows
+    of a table (`Parquet`, `Orc` or `Csv`)."""
 
     batch_size: PositiveInt | None = None
-    """The mapper is given a list of up to so many records of one file at a call."""
+    """The mapper is given a list of up to so many records of one file at a call; from a table, a
+    `pyarrow.RecordBatch`."""
 
     decode_errors: Literal["fail", "replace", "skip"] = "fail"
     """What a line that cannot be decoded does: fail the task, have its bad UTF-8 replaced with

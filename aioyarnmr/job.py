@@ -5,7 +5,17 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
-from typing import Any, ClassVar, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Concatenate,
+    ParamSpec,
+    Protocol,
+    Self,
+    TypeVar,
+    cast,
+)
 
 from aioyarnmr.backend import Backend
 from aioyarnmr.concurrency import in_background, semaphore
@@ -37,10 +47,13 @@ from aioyarnmr.models.status import (
 )
 from aioyarnmr.models.tasks import LogFile, LogText, TaskAttempt, TaskCompletionEvent, TaskReport
 from aioyarnmr.preview import turn_into_trial
-from aioyarnmr.results import locate_output, read_pairs
+from aioyarnmr.results import locate_output, read_arrow, read_pairs
 from aioyarnmr.runners.running_job import STATUS_AGE, RunningJob, progress_interval
 from aioyarnmr.runners.tasks import get_task_reports
 from aioyarnmr.yarn.resource_manager import ResourceMgrDelegate
+
+if TYPE_CHECKING:
+    import pyarrow
 
 P = ParamSpec("P")
 J = TypeVar("J")
@@ -167,6 +180,7 @@ class Job(JobDefinition):
         """Stream the output's pairs, file by file.
 
         Python jobs give back what they yielded; other jobs give strings, split at the first tab.
+        A table gives `None` and a dict for each row.
 
         Raises:
             JobStateError: The job has not ended.
@@ -178,6 +192,15 @@ class Job(JobDefinition):
             async for batch in batches:
                 for pair in batch:
                     yield pair
+
+    async def to_arrow(self) -> "pyarrow.Table":
+        """The whole output, in memory. It needs the `tables` extra, and raises as `results` does.
+
+        A table has its own columns, and then its partitions'. Any other output has the columns
+        `key` and `value`.
+        """
+        await self._successful_status()
+        return await read_arrow(self._submitted)
 
     @with_settings_of(lambda: Job)
     def copy(self, **changes: Any) -> Self:

@@ -1,23 +1,33 @@
 """Reading a job's output files back as pairs, in constant memory. Nothing here unpickles."""
 
+import json
 import posixpath
 import zlib
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Iterator
 from contextlib import aclosing
-from typing import Any
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, cast
 
 import anyio
 
 from aioyarnmr.compression import ALL_SUFFIXES, READABLE_SUFFIXES, Decompressor
+from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import OutputFormatError
-from aioyarnmr.formats import Format, Text, to_format
+from aioyarnmr.formats import FORMATS, Format, Table, Text, to_format
 from aioyarnmr.hdfs import escape_glob
-from aioyarnmr.python.packing import OUTPUT_ENCODING, OUTPUT_FORMAT
+from aioyarnmr.python.packing import OUTPUT_ENCODING, OUTPUT_FORMAT, OUTPUT_TABLE
 from aioyarnmr.python.runtime.failures import excerpt
 from aioyarnmr.python.runtime.pairs import parse_pair
 from aioyarnmr.runners.output import OUTPUT
 from aioyarnmr.runners.running_job import RunningJob
 from aioyarnmr.submission.java_classes import output_format
+from aioyarnmr.tables import import_reading
+from aioyarnmr.tables.listing import Listing, partition_of
+
+if TYPE_CHECKING:
+    import pyarrow
+
+    from aioyarnmr.tables.reading import OpenTable
 
 BATCH = 64 * 1024  # bytes decoded between turns of the event loop
 
@@ -28,6 +38,8 @@ async def locate_output(job: RunningJob) -> tuple[str, Format]:
     if OUTPUT not in conf:
         raise OutputFormatError(f"{job.id} has no output folder.")
     await job.list_output(conf[OUTPUT])  # raises if it has been replaced since
+    if OUTPUT_TABLE in conf:
+        return escape_glob(conf[OUTPUT]), await _table_format(conf)
     name = conf.get(OUTPUT_FORMAT, "text")
     written_as = Text(encoding=conf.get(OUTPUT_ENCODING, "utf-8")) if name == "text" else name
     return escape_glob(conf[OUTPUT]), to_format(written_as)
@@ -36,6 +48,11 @@ async def locate_output(job: RunningJob) -> tuple[str, Format]:
 async def read_pairs(job: RunningJob) -> AsyncGenerator[Iterator[tuple[Any, Any]], None]:
     """The pairs in the output of a job that has succeeded, in batches."""
     conf = await job.get_conf()
+    if OUTPUT_TABLE in conf:
+        async with aclosing((await _open_table(job, conf)).rows()) as lists:
+            async for rows in lists:
+                yield zip(repeat(None), rows)
+        return
     if OUTPUT not in conf or not output_format(conf).endswith("TextOutputFormat"):
         what = f"is in {output_format(conf)}" if OUTPUT in conf else "is no folder"
         raise OutputFormatError(f"results() reads text, and this job's output {what}.")
@@ -46,6 +63,41 @@ async def read_pairs(job: RunningJob) -> AsyncGenerator[Iterator[tuple[Any, Any]
             async for lines in batches:
                 yield decode_lines(lines, written_as, separator, encoding)
                 await anyio.lowlevel.checkpoint()
+
+
+async def read_arrow(job: RunningJob) -> "pyarrow.Table":
+    """The whole output of a job that has succeeded."""
+    await import_reading()
+    from aioyarnmr.tables.reading import pairs_to_table
+
+    if OUTPUT_TABLE in (conf := await job.get_conf()):
+        return await (await _open_table(job, conf)).read_all()
+    async with aclosing(read_pairs(job)) as batches:
+        pairs = [pair async for batch in batches for pair in batch]
+    return await anyio.to_thread.run_sync(pairs_to_table, pairs)
+
+
+async def _table_format(conf: Configuration) -> Table:
+    """The format that reads the job's table as it was written."""
+    await import_reading()
+    from aioyarnmr.python.runtime.tables.values import unpack_schema
+
+    options = json.loads(conf[OUTPUT_TABLE])
+    options |= {"schema": unpack_schema(options["schema"]) or None, "partition_by": ()}
+    return cast(Table, FORMATS[conf[OUTPUT_FORMAT]](**options))
+
+
+async def _open_table(job: RunningJob, conf: Configuration) -> "OpenTable":
+    table, files = await _table_format(conf), await job.list_output(conf[OUTPUT])
+    from aioyarnmr.tables.reading import OpenTable
+
+    def listing() -> Listing:
+        folders = dict.fromkeys(posixpath.dirname(file.path) for file in files)
+        partitions = {each: partition_of(each.removeprefix(conf[OUTPUT])) for each in folders}
+        return Listing([file for file in files if file.length], partitions)
+
+    found = await anyio.to_thread.run_sync(listing)
+    return await OpenTable.open(job.fs, found, table, error=OutputFormatError)
 
 
 async def _lines(path: str, chunks: AsyncIterable[bytes]) -> AsyncGenerator[list[bytes], None]:

@@ -10,6 +10,7 @@ NAMES = """
     ContainerLog
     Input Text
     FsStatus
+    Avro Csv Orc Parquet
     Advice JobHistory Option
     AioYarnMRError Application ApplicationAttempt ApplicationState ApplicationSubmission
     AuthenticationError Bearer BlockLocation Cause CertificateError Cluster ClusterClosedError

@@ -241,7 +241,7 @@ class WebHdfs:
         """The server applies no umask. Under a default ACL it uses the unmasked mode."""
         if permission is not None:
             return _exact_mode(permission)
-        allowed = _allowed_by((await self._get_conf()).get(UMASK, "022"))
+        allowed = allowed_by((await self._get_conf()).get(UMASK, "022"))
         return {"permission": f"{widest & allowed:o}", "unmaskedpermission": f"{widest:o}"}
 
 
@@ -251,7 +251,7 @@ def _exact_mode(permission: int) -> dict[str, str]:
     return {"permission": f"{permission:o}"}
 
 
-def _allowed_by(umask: str) -> int:
+def allowed_by(umask: str) -> int:
     """The bits that a umask lets through. Hadoop takes `027` and `u=rwx,g=rx,o=`."""
     if re.fullmatch(r"\s*[0-7]{1,4}\s*", umask):
         return ~int(umask, 8)

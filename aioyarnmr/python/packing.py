@@ -1,6 +1,7 @@
 """Turns a job's Python callables into Streaming settings, commands and files."""
 
 import inspect
+import json
 import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from typing import Any
 
 from aioyarnmr.definition import JobDefinition
 from aioyarnmr.errors import JobDefinitionError
-from aioyarnmr.formats import InputGroup, to_format
+from aioyarnmr.formats import InputGroup, Table, to_format
 from aioyarnmr.python.launching import (
     ENVIRONMENT_LINK,
     PROGRAM_LINK,
@@ -23,6 +24,7 @@ from aioyarnmr.python.runtime.spec import JobSpec, Role, Source
 DELIMITER = "textinputformat.record.delimiter"
 OUTPUT_FORMAT = "aioyarnmr.output.format"
 OUTPUT_ENCODING = "aioyarnmr.output.encoding"
+OUTPUT_TABLE = "aioyarnmr.output.table"
 
 _IO = "org.apache.hadoop.streaming.io."
 _TYPES = "org.apache.hadoop.io."
@@ -33,6 +35,11 @@ _MAP_ONLY = {
     "stream.map.output.reader.class": _IO + "KeyOnlyTextOutputReader",
     "mapreduce.map.output.key.class": _TYPES + "Text",
     "mapreduce.map.output.value.class": _TYPES + "NullWritable",
+}
+# Tasks write a table's files themselves. Hadoop is to commit them, and to add none of its own.
+_TABLE_OUTPUT = {
+    "mapred.output.format.class": "org.apache.hadoop.mapred.lib.LazyOutputFormat",
+    "mapreduce.output.lazyoutputformat.outputformat": "org.apache.hadoop.mapred.TextOutputFormat",
 }
 _WITH_REDUCES = {
     "stream.map.output.reader.class": _IO + "RawBytesOutputReader",
@@ -102,6 +109,7 @@ def pack(
     readers = []
     for number, group in enumerate(groups):
         role, read_as = f"mapper {number}" if number else "mapper", group.read_as
+        read_as.check_readable()
         if group.mapper is not None:
             arguments = ("batch",) if settings.batch_size else read_as.arguments
             roles[role] = describe_role("mapper", group.mapper, arguments)
@@ -131,6 +139,11 @@ def pack(
         OUTPUT_FORMAT: write_as.name,
         OUTPUT_ENCODING: write_as.options.get("encoding", "utf-8"),
     }
+    if isinstance(write_as, Table):
+        # Hadoop would expand ${name} in a setting.
+        options = json.dumps(write_as.options).replace("$", "\\u0024")
+        conf |= {**_TABLE_OUTPUT, OUTPUT_TABLE: options}
+    formats = [write_as, *(group.read_as for group in groups)]
     if keeps_cr:
         conf[DELIMITER] = "\n"
 
@@ -143,6 +156,7 @@ def pack(
         reduce_command=None if map_only else command("reduce"),
         files={PROGRAM_LINK: build_program(spec)},
         archives=archives,
+        requirements={package for each in formats for package in each.requirements},
         pickled_packages={packages[module] for module in pickled.sources if module in packages},
     )
 

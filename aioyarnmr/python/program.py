@@ -38,10 +38,12 @@ def _common_part() -> bytes:
     with zipfile.ZipFile(file, "w") as archive:
         _add(archive, "__main__.py", _MAIN.encode())
         for name, package in (("aioyarnmr_runtime", runtime), ("cloudpickle", cloudpickle)):
-            for path in sorted(Path(package.__path__[0]).glob("*.py")):
+            folder = Path(package.__path__[0])
+            for path in sorted(folder.rglob("*.py")):
+                inner = path.relative_to(folder).as_posix()
                 code = SourceFileLoader(name, str(path)).get_code(name)
-                _add(archive, f"{name}/{path.name}", path.read_bytes())
-                _add(archive, f"{name}/{path.name}c", _PYC_HEADER + marshal.dumps(code))
+                _add(archive, f"{name}/{inner}", path.read_bytes())
+                _add(archive, f"{name}/{inner}c", _PYC_HEADER + marshal.dumps(code))
     return file.getvalue()
 
 

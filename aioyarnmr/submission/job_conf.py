@@ -8,7 +8,7 @@ import anyio
 from aioyarnmr.conf import Configuration
 from aioyarnmr.definition import JobDefinition
 from aioyarnmr.errors import Advice, JobDefinitionError
-from aioyarnmr.formats import EarlierJob, Input, InputGroup, to_format
+from aioyarnmr.formats import EarlierJob, Input, InputGroup, Table, to_format
 from aioyarnmr.models.roles import Command, JavaClass
 from aioyarnmr.python import pack
 from aioyarnmr.python.runtime.ranges import RANGES
@@ -19,6 +19,7 @@ from aioyarnmr.submission.environment import Needs, take_needs
 from aioyarnmr.submission.java_classes import set_java_classes
 from aioyarnmr.submission.python_settings import (
     frame_records,
+    refuse_beside_tables,
     refuse_python_options,
     refuse_settings,
 )
@@ -60,6 +61,8 @@ async def configure(job: JobDefinition, site: Configuration) -> ConfiguredJob:
     commands = {phase: role.command for phase, role in roles.items() if isinstance(role, Command)}
     groups = _merge_alike(await describe_inputs(job, conf))
     is_python = is_python_job(job, groups)
+    if uses_tables(job, groups):
+        refuse_beside_tables(job, conf, groups)
     has_java = any(isinstance(role, JavaClass) for role in roles.values())
     if is_python and (commands or has_java):
         raise JobDefinitionError(

@@ -17,9 +17,11 @@ from aioyarnmr.submission.cache import DistributedCache, Found
 from aioyarnmr.submission.conflicts import Conflicts
 from aioyarnmr.submission.java_classes import writes_files
 from aioyarnmr.submission.job_conf import INPUTS, ConfiguredJob
-from aioyarnmr.submission.python_splits import describe_maps, plan_maps
-from aioyarnmr.submission.splits import Split, compute_splits, list_inputs
+from aioyarnmr.submission.python_splits import describe_maps, plan_maps, weight_of
+from aioyarnmr.submission.splits import Split, compute_splits
 from aioyarnmr.submission.splits.inputs import check_bzip2_files
+from aioyarnmr.submission.table_inputs import describe_tables, list_group
+from aioyarnmr.tables.listing import Listing
 
 _WORKING_DIR = "mapreduce.job.working.dir"
 _ABSOLUTE = re.compile(r"([a-zA-Z][\w+.-]*:)?/")
@@ -74,15 +76,18 @@ async def make_plan(
     found = await cache.find(job.cache, conf)
     if job.is_launcher:
         return Plan([], found, replaces)
-    listings = [await _find_inputs(fs, conflicts, group.paths, conf) for group in job.groups]
-    files = [file for listing in listings for file in listing]
+    listings = [await _find_inputs(fs, conflicts, group, conf) for group in job.groups]
+    files = [file for listing in listings for file in listing.files]
     if output and replaces is not None:
         needed = [*job.inputs, *(file.path for file in files), *await cache.paths_in_use(found)]
         await conflicts.check_replaceable(output, [*needed, staging_root, await fs.resolve(".")])
     await check_bzip2_files(fs, files, conf)
     if job.is_python:
-        maps = await plan_maps(fs, conf, job.groups, listings, await runner.count_cores())
-        input_bytes = sum(each.split.length for each in maps)
+        found += [Found(item, None) for item in await describe_tables(fs, job, listings)]
+        weights = [weight_of(group.read_as, job.definition.batch_size) for group in job.groups]
+        contents, cores = [listing.files for listing in listings], await runner.count_cores()
+        maps = await plan_maps(fs, conf, job.groups, contents, weights, cores)
+        input_bytes = round(sum(each.split.length * weights[each.group].jvm for each in maps))
         splits, items = await anyio.to_thread.run_sync(
             describe_maps, conf, job.groups, files, await fs.qualify("/"), maps
         )
@@ -96,16 +101,16 @@ async def make_plan(
 
 
 async def _find_inputs(
-    fs: FileSystem, conflicts: Conflicts, paths: list[str], conf: Configuration
-) -> list[FileStatus]:
-    hidden: list[FileStatus] = []
+    fs: FileSystem, conflicts: Conflicts, group: InputGroup, conf: Configuration
+) -> Listing:
+    paths, hidden = group.paths, list[FileStatus]()
     try:
-        files = await list_inputs(fs, paths, conf, hidden)
+        listing = await list_group(fs, group, conf, hidden)
     except FileNotFoundError:  # the reason may be a job that has yet to write it
         if not await conflicts.check_inputs(paths, hidden):
             raise
     else:
-        folders_and_globs = set(paths) - {file.path for file in files}
+        folders_and_globs = set(paths) - {file.path for file in listing.files}
         if not await conflicts.check_inputs(folders_and_globs, hidden):
-            return files
-    return await list_inputs(fs, paths, conf)  # a clean-up may have changed them
+            return listing
+    return await list_group(fs, group, conf, [])  # a clean-up may have changed them

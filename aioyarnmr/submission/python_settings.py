@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from aioyarnmr.conf import Configuration
 from aioyarnmr.definition import JobDefinition
 from aioyarnmr.errors import Advice, JobDefinitionError
-from aioyarnmr.formats import Format, Input, InputGroup, to_format
+from aioyarnmr.formats import Format, Input, InputGroup, Table, to_format
 from aioyarnmr.python.packing import DELIMITER
 from aioyarnmr.python.runtime.framing import WRITABLES
 from aioyarnmr.submission.splits.formats import FORMAT_CLASS, short_format_name
@@ -98,6 +98,24 @@ def refuse_python_options(job: JobDefinition) -> None:
         raise JobDefinitionError(
             f"{name} works only in a job that has a Python function.",
             "Leave it out, or give the job a mapper such as lambda line: [(line, None)].",
+        )
+
+
+def refuse_beside_tables(job: JobDefinition, conf: Configuration, groups: list[InputGroup]) -> None:
+    """Refuse, in a job that reads or writes a table, what would have Java do that."""
+    roles = (job.mapper, job.combiner, job.reducer)
+    if not all(role is None or callable(role) for role in roles):
+        raise JobDefinitionError("Only Python functions can read or write a table.")
+    has_format = job.input_format_class or short_format_name(conf) != "TextInputFormat"
+    if has_format and any(isinstance(group.read_as, Table) for group in groups):
+        raise JobDefinitionError(
+            "A job that reads a table cannot have an input format.",
+            Advice("Leave out {input_format_class=}."),
+        )
+    if job.output_format_class and isinstance(to_format(job.write_as), Table):
+        raise JobDefinitionError(
+            "A job that writes a table cannot have an output format.",
+            Advice("Leave out {output_format_class=}."),
         )
 
 

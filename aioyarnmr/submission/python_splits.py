@@ -13,11 +13,11 @@ import anyio.to_thread
 from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import Advice, JobDefinitionError
-from aioyarnmr.formats import InputGroup
+from aioyarnmr.formats import Csv, Format, InputGroup, Table
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.models.files import FileRange, FileStatus, Split
 from aioyarnmr.models.writable import read_text
-from aioyarnmr.python.packing import DELIMITER
+from aioyarnmr.python.packing import DELIMITER, OUTPUT_TABLE
 from aioyarnmr.python.runtime.framing import (
     MARKER,
     PRINTERS,
@@ -54,15 +54,36 @@ class MapInput(NamedTuple):
     split: Split
 
 
+class Weight(NamedTuple):
+    """How many bytes of text a byte of some format is as much work as: for Python, and for Java."""
+
+    python: float
+    jvm: float
+
+
+def weight_of(read_as: Format, batch_size: int | None) -> Weight:
+    """A table's files are compressed, and a function that takes batches sends the JVM little."""
+    if not isinstance(read_as, Table) or isinstance(read_as, Csv):
+        return Weight(1, 1)
+    return Weight(1 / 2, 1 / 8) if batch_size and read_as.name != "avro" else Weight(4, 4)
+
+
 async def plan_maps(
     fs: FileSystem,
     conf: Configuration,
     groups: list[InputGroup],
     listings: list[list[FileStatus]],
+    weights: list[Weight],
     cores: int,
 ) -> list[MapInput]:
     """The job's maps, longest first. `listings` has the files of each group."""
-    total = sum(file.length for files in listings for file in files)
+    if f"{_SPLIT}.maxsize" in conf:
+        weights = [Weight(1, 1)] * len(groups)
+    sizes = [
+        math.ceil(weight.python * sum(file.length for file in files))
+        for files, weight in zip(listings, weights, strict=True)
+    ]
+    total = sum(sizes)
     largest = conf.get_long_bytes(f"{_SPLIT}.maxsize", PYTHON_SPLIT) or PYTHON_SPLIT
     wanted = max(math.ceil(total / largest), min(cores, total // SHARE_OF_A_CORE), 1)
     if conf.is_chosen(_MAPS):
@@ -72,26 +93,37 @@ async def plan_maps(
 
     maps: list[MapInput] = []
     for number, (group, files) in enumerate(zip(groups, listings, strict=True)):
-        share = math.ceil(wanted * sum(file.length for file in files) / max(total, 1))
-        splits = await _split_lines(fs, conf, files, max(share, 1), largest)
-        if group.read_as.name != "bytes" and "SequenceFile" not in short_format_name(conf):
+        share = math.ceil(wanted * sizes[number] / max(total, 1))
+        own_largest = math.ceil(largest / weights[number].python)
+        splits = await _split_files(fs, conf, group.read_as, files, max(share, 1), own_largest)
+        is_text = group.read_as.name != "bytes" and not isinstance(group.read_as, Table)
+        if is_text and "SequenceFile" not in short_format_name(conf):
             await _check_cut_files(fs, splits)
         maps += [MapInput(number, split) for split in splits]
+    if not maps and OUTPUT_TABLE in conf:
+        maps = [MapInput(0, Split(()))]  # some task must write the empty table
     SplitLimits(conf).check_count(len(maps))
     if len(maps) > (sampled := conf.get_int(SAMPLING, len(maps))):
         maps = [maps[number * len(maps) // sampled] for number in range(sampled)]
     return await anyio.to_thread.run_sync(lambda: sorted(maps, key=lambda one: -one.split.length))
 
 
-async def _split_lines(
-    fs: FileSystem, job_conf: Configuration, files: list[FileStatus], maps: int, largest: int
+async def _split_files(
+    fs: FileSystem,
+    job_conf: Configuration,
+    read_as: Format,
+    files: list[FileStatus],
+    maps: int,
+    largest: int,
 ) -> list[Split]:
     """Hadoop's own splits. Unless the job names an input format, the small ones are combined."""
     conf = job_conf.copy()
     conf[_MAPS] = maps  # Streaming's API would cut even a small file in two
     delimiter = conf.get(DELIMITER, "")
     overlaps = any(delimiter.startswith(delimiter[at:]) for at in range(1, len(delimiter)))
-    if overlaps and short_format_name(conf) in ("TextInputFormat", "CombineTextInputFormat"):
+    if isinstance(read_as, Csv):  # a line break may be within quotes
+        conf[f"{_SPLIT}.minsize"] = 2**62
+    elif overlaps and short_format_name(conf) in ("TextInputFormat", "CombineTextInputFormat"):
         # In a run such as LF LF LF, only a reader that began at the start knows which two end a
         # record.
         conf.update({f"{_SPLIT}.minsize": 2**62, FORMAT_CLASS: _class("TextInputFormat")})
@@ -168,14 +200,22 @@ def describe_maps(
 
     It also names the input format that can read those splits. Call it in a thread.
     """
-    splits = [each.split for each in maps]
+    # A task reads a table by itself, so Hadoop is given only the marker to read.
+    splits = [
+        each.split
+        if each.split.ranges and not isinstance(groups[each.group].read_as, Table)
+        else replace(each.split, ranges=(_MARKER_RANGE,))
+        for each in maps
+    ]
+    is_marked = any(split.ranges[0] is _MARKER_RANGE for split in splits)
     is_combined = any(len(split.ranges) > 1 for split in splits)
     name = short_format_name(conf)
     if name == "NLineInputFormat" and DELIMITER in conf:
         conf[FORMAT_CLASS] = _class("TextInputFormat")  # the same reader, but it takes a delimiter
     elif name == "TextInputFormat" and is_combined:
         conf[FORMAT_CLASS] = _class("CombineTextInputFormat")
-    if not is_combined and len(groups) == 1 and not groups[0].read_as.options.get("skip_lines"):
+    has_header = getattr(groups[0].read_as, "skip_lines", 0)
+    if not (is_marked or is_combined or has_header) and len(groups) == 1:
         return splits, []  # Hadoop's own variables say all that a task needs
 
     lengths = {root.removesuffix("/") + file.path: file.length for file in files}
@@ -199,8 +239,9 @@ def describe_maps(
     if is_combined and name != "CombineSequenceFileInputFormat":
         if _would_skip_marker(conf):
             raise JobDefinitionError(f"With {name}, a Python job needs a higher {_LONGEST_LINE}.")
+        splits, is_marked = [_with_markers(split) for split in splits], True
+    if is_marked:
         items.append(CacheItem(_MARKER_LINK, _MARKER_LINK, content=marker.encode()))
-        splits = [_with_markers(split) for split in splits]
     return splits, items
 
 

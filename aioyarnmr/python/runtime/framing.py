@@ -21,6 +21,7 @@ from .spec import configured
 SPLITS_LINK = "aioyarnmr-splits"
 NAMES_LINK = "aioyarnmr-names"
 PREVIEW = "aioyarnmr.preview"
+TABLE_LINK = "aioyarnmr-table-"  # and the number of its group
 MARKER = "aioyarnmr.input.marker"
 WRITABLES = "aioyarnmr.input.writables"
 HEAD_BYTES = 256

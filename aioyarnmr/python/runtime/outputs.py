@@ -11,7 +11,7 @@ from .calls import as_pair
 from .failures import BadPairError, excerpt, type_name
 from .keys import plain
 from .pairs import format_pair
-from .spec import JobSpec, configured
+from .spec import TABLES, JobSpec, configured
 
 _PRINTABLE = frozenset({int, float, Decimal, date, datetime, time})
 _BATCH_CHARACTERS = 1 << 16
@@ -20,6 +20,10 @@ _USE_PAIRS = 'Convert it, or use write_as="pairs"'
 
 def write_output(pairs: Iterable[Any], stream: BinaryIO, spec: JobSpec) -> int:
     """Returns how many pairs there were."""
+    if spec.write_as in TABLES:
+        from .tables.writing import write_table
+
+        return write_table(pairs, spec)
     format_line = format_pair if spec.write_as == "pairs" else _text_formatter()
     encoding = spec.write_options.get("encoding", "utf-8")
     lines: list[str] = []

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import chain, repeat, starmap
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Protocol
 
 from .calls import bind, blame
 from .failures import BadPairError, TaskError, excerpt, note_place
@@ -14,8 +15,15 @@ from .outputs import write_output
 from .ranges import SAMPLING, partitioner, write_sample
 from .records import Groups
 from .shuffle import Shuffler
-from .spec import JobSpec, Role, Source, configured
+from .spec import TABLES, JobSpec, Role, Source, configured
 from .task import OWN_GROUP, Task, report_counts
+
+_COPIED_ROWS = 65_536
+
+
+class _Reader(Protocol):
+    def __iter__(self) -> Iterator[Any]: ...
+    def place(self) -> str | None: ...
 
 
 def name_input(task: Task) -> None:
@@ -30,10 +38,7 @@ def run_map(
     group, pieces = own_split()
     source = Source(*spec.sources[group])
     mapper, combiner = roles.get(source.mapper), roles.get("combiner")
-    # A mapper that is left out takes no batches.
-    reader = LineReader(
-        stdin, task, spec if mapper else spec._replace(batch_size=None), source, pieces
-    )
+    reader = _open_input(spec, mapper is not None, task, stdin, group, pieces)
     pairs = chain(_mapped(iter(reader), mapper, source, spec, task), task.finish())
     try:
         if configured(SAMPLING):
@@ -60,6 +65,22 @@ def run_map(
     if next(task.finish(), None) is not None:
         raise TaskError("A combiner gave pairs to task.on_finish(), when it was too late for them.")
     report_counts(OWN_GROUP, counts)
+
+
+def _open_input(
+    spec: JobSpec, has_mapper: bool, task: Task, stdin: BinaryIO, group: int, pieces: list[Piece]
+) -> _Reader:
+    source = Source(*spec.sources[group])
+    if not has_mapper:  # then nothing takes batches, unless one table is copied to another
+        is_copy = spec.map_only and source.format in TABLES and spec.write_as in TABLES
+        spec = spec._replace(batch_size=_COPIED_ROWS if is_copy else None)
+    if source.format in TABLES:
+        from .tables.mapping import RowReader
+
+        return RowReader(task, spec, group, pieces, spec.batch_size)
+    if not pieces:  # the job has no input, and this map is only to write an empty table
+        stdin, pieces = BytesIO(), [Piece(None, 0, 0)]
+    return LineReader(stdin, task, spec, source, pieces)
 
 
 def _mapped(

@@ -5,6 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any, Callable, NamedTuple
 
+TABLES = ("parquet", "orc", "avro", "csv")
+# The permissions that the job's umask lets through, for the files that a task makes itself.
+ALLOWED_MODE = "aioyarnmr.tables.allowed-mode"
+
 
 class Role(NamedTuple):
     """A mapper, combiner or reducer, and how to call it."""

@@ -44,7 +44,7 @@ async def list_inputs(
     if not patterns:
         raise JobDefinitionError("The job has no input.", Advice("Give it {inputs=}."))
 
-    found = await map_bounded(partial(_match, fs), patterns)
+    found = await map_bounded(partial(match_input, fs), patterns)
     matches = [match for matches in found for match in matches]
     entries = await _open_folders(fs, matches, hidden, recursive=conf.get_bool(_RECURSIVE, False))
 
@@ -88,7 +88,8 @@ def _hidden_folders(listings: list[list[FileStatus]]) -> list[FileStatus]:
     return [entry for entry in entries if entry.is_dir and entry.name.startswith(("_", "."))]
 
 
-async def _match(fs: FileSystem, pattern: str) -> list[FileStatus]:
+async def match_input(fs: FileSystem, pattern: str) -> list[FileStatus]:
+    """What the pattern matches, which must be something that is not hidden."""
     matches = await fs.glob(pattern)
     if visible := await anyio.to_thread.run_sync(_visible, matches):
         return visible

@@ -1,0 +1,203 @@
+"""Reads tables on the client, with the tasks' own readers, which run in threads."""
+
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from contextlib import aclosing
+from typing import Any, Self, TypeVar
+
+import anyio.from_thread
+import pyarrow as pa
+from anyio.to_thread import run_sync
+
+from aioyarnmr.concurrency import map_bounded
+from aioyarnmr.errors import Advice, AioYarnMRError, JobDefinitionError, PathNotFoundError
+from aioyarnmr.formats import Csv, Table
+from aioyarnmr.hdfs import FileSystem
+from aioyarnmr.models.files import FileStatus
+from aioyarnmr.python.runtime.failures import TaskError
+from aioyarnmr.python.runtime.framing import Piece
+from aioyarnmr.python.runtime.pairs import format_pair
+from aioyarnmr.python.runtime.tables.files import TableFile
+from aioyarnmr.python.runtime.tables.reading import TableReader
+from aioyarnmr.python.runtime.tables.storage import SeekableFile
+from aioyarnmr.python.runtime.tables.values import ARROW_ERRORS, to_array, to_rows
+from aioyarnmr.tables.listing import Listing
+
+T = TypeVar("T")
+
+FILES_SAMPLED = 24
+_LEAST_FETCHED = 256 * 1024
+_MOST_AHEAD = 8 * 2**20
+
+
+class _RemoteFile(SeekableFile):
+    """Lets a worker thread read any range of a file through the event loop.
+
+    Attributes:
+        failure: Why a request failed. The library that called may have put its own error in place.
+    """
+
+    def __init__(self, fs: FileSystem, status: FileStatus) -> None:
+        super().__init__(status.length)
+        self.failure: AioYarnMRError | None = None
+        self._fs, self._status = fs, status
+        self._start, self._data = 0, b""
+
+    def fetch(self, start: int, length: int) -> bytes:
+        end = self._start + len(self._data)
+        if not (self._start <= start and start + length <= end):
+            # A file that is read from front to back is fetched in ever larger pieces.
+            ahead = min(2 * len(self._data), _MOST_AHEAD) if self._start <= start <= end else 0
+            size = max(length, ahead, _LEAST_FETCHED)
+            first = max(min(start, self._status.length - size), 0)
+            try:
+                self._start, self._data = first, anyio.from_thread.run(self._read, first, size)
+            except AioYarnMRError as error:
+                self.failure = error
+                raise
+        return self._data[start - self._start : start - self._start + length]
+
+    async def _read(self, start: int, length: int) -> bytes:
+        async with self._fs.open(self._status.path, start, length) as reader:
+            if reader.status.file_id != self._status.file_id:
+                raise PathNotFoundError(f"{self._status.path} was replaced while it was read.")
+            return await reader.read()
+
+
+class OpenTable:
+    """The files of a table, and what is known of their columns."""
+
+    def __init__(
+        self,
+        fs: FileSystem,
+        root: str,
+        listing: Listing,
+        reader: TableReader,
+        error: type[AioYarnMRError],
+    ) -> None:
+        self._fs, self._root, self._listing = fs, root, listing
+        self._reader, self._error = reader, error
+
+    @classmethod
+    async def open(
+        cls,
+        fs: FileSystem,
+        listing: Listing,
+        table: Table,
+        decode_errors: str = "fail",
+        error: type[AioYarnMRError] = JobDefinitionError,
+    ) -> Self:
+        """`error` is raised, now and later, for a file that cannot be read as the table's."""
+        root = (await fs.qualify("/")).removesuffix("/")
+
+        def make_reader() -> TableReader:
+            partitions = {root + path: each for path, each in listing.partitions.items()}
+            options = table.options | {"decode_errors": decode_errors}
+            return TableReader(table.name, options, partitions)
+
+        return cls(fs, root, listing, await run_sync(make_reader), error)
+
+    async def learn_columns(self, table: Table) -> None:
+        """Look at the oldest file, the newest, and some from all over the table."""
+        files = self._listing.files
+
+        def sample() -> list[FileStatus]:
+            step = -(-len(files) // FILES_SAMPLED) or 1
+            by_age = sorted(files, key=lambda file: file.modification_time)
+            return list(dict.fromkeys([*files[::step], *by_age[:1], *by_age[-1:]]))
+
+        for _, file in await map_bounded(self._open_file, await run_sync(sample)):
+            await self._run(self._reader.learn, file)
+        if self._reader.declared:
+            await self._run(lambda: [*map(self._reader.partition_values, self._reader.partitions)])
+        self._check_names(table)
+
+    def dump(self) -> bytes:
+        """What tasks go on from. Call it in a thread."""
+        return self._reader.dump()
+
+    async def read_all(self) -> pa.Table:
+        """The whole table, in memory."""
+
+        async def read(file: FileStatus) -> list[pa.Table]:
+            async with aclosing(self._read_file(file)) as batches:
+                return [pa.Table.from_batches([batch]) async for batch in batches]
+
+        # The first file gives the order of the columns.
+        first, rest = self._listing.files[:1], self._listing.files[1:]
+        parts = [*await map_bounded(read, first), *await map_bounded(read, rest)]
+        tables = [table for tables in parts for table in tables]
+        empty = await run_sync(lambda: self._reader.schema.empty_table())
+        return await run_sync(
+            lambda: pa.concat_tables(tables or [empty], promote_options="default")
+        )
+
+    async def batches(self, rows: int = 1024) -> AsyncGenerator[pa.RecordBatch, None]:
+        """File by file, at most `rows` at a time."""
+        for file in self._listing.files:
+            async with aclosing(self._read_file(file, rows)) as batches:
+                async for batch in batches:
+                    yield batch
+
+    async def rows(self) -> AsyncGenerator[list[dict[str, Any]], None]:
+        """A dict for each row, in lists."""
+        async with aclosing(self.batches()) as batches:
+            async for batch in batches:
+                yield await self._run(to_rows, batch)
+
+    async def _read_file(
+        self, status: FileStatus, rows: int = 65_536
+    ) -> AsyncGenerator[pa.RecordBatch, None]:
+        remote, file = await self._open_file(status)
+        batches = self._reader.read(file, Piece(file.uri, 0, status.length), rows)
+        while (batch := await self._run(next, batches, None, on=remote)) is not None:
+            yield batch
+
+    async def _open_file(self, status: FileStatus) -> tuple[_RemoteFile, TableFile]:
+        remote, uri = _RemoteFile(self._fs, status), self._root + status.path
+        return remote, await self._run(self._reader.open, remote, uri, status.length, on=remote)
+
+    async def _run(
+        self, function: Callable[..., T], *arguments: object, on: _RemoteFile | None = None
+    ) -> T:
+        try:
+            return await run_sync(function, *arguments)
+        except TaskError as error:
+            if on and on.failure:
+                raise on.failure from None
+            raise self._error(str(error), Advice(*error.advice)) from None
+
+    def _check_names(self, table: Table) -> None:
+        """A name that no file has is likelier a slip than a column of nulls."""
+        found, declared = self._reader.found, self._reader.declared
+        missing = [name for name in table.columns or () if name not in [*found, *declared]]
+        # A schema may be ahead of a table's files, but not of all their columns or of a header.
+        if isinstance(table, Csv) or not declared.keys() & self._reader.in_files:
+            missing += [name for name in declared if name not in found]
+        if missing and self._reader.in_files:
+            is_sample = len(self._listing.files) > FILES_SAMPLED
+            raise self._error(
+                f"The table at {self._listing.files[0].path} has no column {missing[0]!r}"
+                f"{' in the files that were looked at' if is_sample else ''}. It has: "
+                f"{', '.join(found)}.",
+                "Correct the name."
+                + " If only a few files have it, give its type in the schema." * is_sample,
+            )
+
+
+def pairs_to_table(pairs: Sequence[tuple[Any, Any]]) -> pa.Table:
+    """The columns `key` and `value`."""
+    columns: Iterator[Sequence[Any]] = zip(*pairs, strict=True) if pairs else iter(([], []))
+    return pa.table(list(map(_to_column, columns)), names=["key", "value"])
+
+
+def _to_column(values: Sequence[Any]) -> pa.Array:
+    try:
+        return to_array(values)
+    except ARROW_ERRORS:
+        pass
+    sizes = {len(each) if isinstance(each, tuple | list) else 0 for each in values}
+    if len(sizes) == 1 and (size := sizes.pop()):  # such as (shop, year)
+        fields = list(map(_to_column, zip(*values, strict=True)))
+        return pa.StructArray.from_arrays(fields, [f"_{number + 1}" for number in range(size)])
+    # No type holds them all, so they stay the JSON that they were written as.
+    return pa.array([format_pair(None, value).partition("\t")[2] for value in values])
