@@ -7,7 +7,7 @@ from typing import Any, Callable, NamedTuple
 
 TABLES = ("parquet", "orc", "avro", "csv")
 # The permissions that the job's umask lets through, for the files that a task makes itself.
-ALLOWED_MODE = "aioyarnmr.tables.allowed-mode"
+ALLOWED_MODE = "aioyarnmr.tables.permissions"
 
 
 class Role(NamedTuple):
