@@ -17,6 +17,7 @@ from benchmarks.rows import (
     python_jobs,
     service,
     sites,
+    tables,
 )
 from tests.support.sites import SITES, site_sandbox
 
@@ -24,6 +25,7 @@ RACES = {
     "java": java_jobs,
     "sites": sites,
     "python": python_jobs,
+    "tables": tables,
     "local": local_jobs,
     "files": files,
     "commands": commands,

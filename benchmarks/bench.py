@@ -46,10 +46,10 @@ class Bench:
         self.rounds = rounds
         self.hadoop = sandbox.bin_dir / "hadoop"
         self._numbers = itertools.count()
-        self._env = {name: value for name, value in os.environ.items() if name not in _UNSET}
-        self._env |= {"HADOOP_CONF_DIR": str(sandbox.conf_dir), "HADOOP_USER_NAME": sandbox.user}
+        self.env = {name: value for name, value in os.environ.items() if name not in _UNSET}
+        self.env |= {"HADOOP_CONF_DIR": str(sandbox.conf_dir), "HADOOP_USER_NAME": sandbox.user}
         if site == "ambari":
-            self._env["HADOOP_CLIENT_OPTS"] = HDP_PROPERTY
+            self.env["HADOOP_CLIENT_OPTS"] = HDP_PROPERTY
 
     def new_path(self) -> str:
         """A path on HDFS that does not exist."""
@@ -133,7 +133,7 @@ class Bench:
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=stderr,
-            env=self._env,
+            env=self.env,
             cwd=self.scratch,
         )
 

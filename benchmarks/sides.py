@@ -22,13 +22,30 @@ async def tiny_input(bench: Bench) -> str:
     return await bench.upload(texts.write(bench.new_local_path(), texts.prose(), 0.01))
 
 
-def job_side(bench: Bench, command: Callable[[str], list], spelling=bytes) -> Side:
-    """The side that runs `command(output)`, and is judged by what it writes there."""
+def job_side(bench: Bench, command: Callable[[str], list], spelling=bytes, judge=None) -> Side:
+    """The side that runs `command(output)`, and is judged by what it writes there.
+
+    `judge(bench, output)` sums that up, if it is not lines of text.
+    """
 
     async def side():
         output = bench.new_path()
         sample = await bench.run(*command(output))
-        return replace(sample, output=await bench.digest(output, spelling))
+        written = judge(bench, output) if judge else bench.digest(output, spelling)
+        return replace(sample, output=await written)
+
+    return side
+
+
+def spark_side(bench: Bench, work: str, *sources: str, judge=None) -> Side:
+    """The side that runs a function of spark_job.py. Its clock stops when the output is written."""
+
+    async def side():
+        output = bench.new_path()
+        sample = await bench.run_until("^written", *python("spark_job.py", work, output, *sources))
+        written = judge(bench, output) if judge else bench.digest(output, one_spelling)
+        # The driver's memory is mostly its JVM's, which is another process.
+        return replace(sample, output=await written, megabytes=None)
 
     return side
 
