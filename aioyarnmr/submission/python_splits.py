@@ -95,7 +95,7 @@ async def plan_maps(
     for number, (group, files) in enumerate(zip(groups, listings, strict=True)):
         share = math.ceil(wanted * sizes[number] / max(total, 1))
         own_largest = math.ceil(largest / weights[number].python)
-        splits = await _split_files(fs, conf, group.read_as, files, max(share, 1), own_largest)
+        splits = await _split_files(fs, conf, files, max(share, 1), own_largest)
         is_text = group.read_as.name != "bytes" and not isinstance(group.read_as, Table)
         if is_text and "SequenceFile" not in short_format_name(conf):
             await _check_cut_files(fs, splits)
@@ -109,21 +109,14 @@ async def plan_maps(
 
 
 async def _split_files(
-    fs: FileSystem,
-    job_conf: Configuration,
-    read_as: Format,
-    files: list[FileStatus],
-    maps: int,
-    largest: int,
+    fs: FileSystem, job_conf: Configuration, files: list[FileStatus], maps: int, largest: int
 ) -> list[Split]:
     """Hadoop's own splits. Unless the job names an input format, the small ones are combined."""
     conf = job_conf.copy()
     conf[_MAPS] = maps  # Streaming's API would cut even a small file in two
     delimiter = conf.get(DELIMITER, "")
     overlaps = any(delimiter.startswith(delimiter[at:]) for at in range(1, len(delimiter)))
-    if isinstance(read_as, Csv):  # a line break may be within quotes
-        conf[f"{_SPLIT}.minsize"] = 2**62
-    elif overlaps and short_format_name(conf) in ("TextInputFormat", "CombineTextInputFormat"):
+    if overlaps and short_format_name(conf) in ("TextInputFormat", "CombineTextInputFormat"):
         # In a run such as LF LF LF, only a reader that began at the start knows which two end a
         # record.
         conf.update({f"{_SPLIT}.minsize": 2**62, FORMAT_CLASS: _class("TextInputFormat")})

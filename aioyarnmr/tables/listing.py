@@ -35,11 +35,16 @@ class Listing:
 
 
 async def list_table(
-    fs: FileSystem, matches: Sequence[FileStatus], table: Table, hidden: list[FileStatus]
+    fs: FileSystem,
+    matches: Sequence[FileStatus],
+    table: Table,
+    hidden: list[FileStatus],
+    enough: int | None = None,
 ) -> Listing:
     """The files among `matches` and below them. Folders that `where` rules out are not listed.
 
-    The hidden folders that are passed over are added to `hidden`.
+    The hidden folders that are passed over are added to `hidden`. Once there are `enough` files,
+    no more folders are listed.
     """
     where = {name.casefold(): _condition(wanted) for name, wanted in (table.where or {}).items()}
     listing, above = Listing(), set[str]()
@@ -82,12 +87,13 @@ async def list_table(
     # In threads, since there may be very many entries, and `where` may hold a user's function.
     folders = await anyio.to_thread.run_sync(begin)
     await map_bounded(lambda root: _check_root(fs, root), sorted(above, key=len)[:_ROOTS_CHECKED])
-    while folders:
-        contents = await map_bounded(fs.listdir, [path for path, _ in folders])
-        for (path, _), entries in zip(folders, contents, strict=True):
+    while folders and not (enough and len(listing.files) >= enough):
+        some, later = (folders[:enough], folders[enough:]) if enough else (folders, [])
+        contents = await map_bounded(fs.listdir, [path for path, _ in some])
+        for (path, _), entries in zip(some, contents, strict=True):
             if path.endswith(f"/{_ICEBERG}"):
                 _refuse_iceberg(path, entries)
-        folders = await anyio.to_thread.run_sync(descend, folders, contents)
+        folders = await anyio.to_thread.run_sync(descend, some, contents) + later
     await anyio.to_thread.run_sync(_check_where, table.where or {}, listing)
     return listing
 

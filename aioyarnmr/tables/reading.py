@@ -2,65 +2,31 @@
 
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import aclosing
+from functools import partial
 from typing import Any, Self, TypeVar
 
-import anyio.from_thread
 import pyarrow as pa
 from anyio.to_thread import run_sync
+from pyarrow import parquet
 
 from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.errors import Advice, AioYarnMRError, JobDefinitionError, PathNotFoundError
 from aioyarnmr.formats import Csv, Table
 from aioyarnmr.hdfs import FileSystem
+from aioyarnmr.hdfs.table_files import RemoteFile
 from aioyarnmr.models.files import FileStatus
 from aioyarnmr.python.runtime.failures import TaskError
 from aioyarnmr.python.runtime.framing import Piece
 from aioyarnmr.python.runtime.pairs import format_pair
 from aioyarnmr.python.runtime.tables.files import TableFile
 from aioyarnmr.python.runtime.tables.reading import TableReader
-from aioyarnmr.python.runtime.tables.storage import SeekableFile
 from aioyarnmr.python.runtime.tables.values import ARROW_ERRORS, to_array, to_rows
 from aioyarnmr.tables.listing import Listing
 
 T = TypeVar("T")
 
 FILES_SAMPLED = 24
-_LEAST_FETCHED = 256 * 1024
-_MOST_AHEAD = 8 * 2**20
-
-
-class _RemoteFile(SeekableFile):
-    """Lets a worker thread read any range of a file through the event loop.
-
-    Attributes:
-        failure: Why a request failed. The library that called may have put its own error in place.
-    """
-
-    def __init__(self, fs: FileSystem, status: FileStatus) -> None:
-        super().__init__(status.length)
-        self.failure: AioYarnMRError | None = None
-        self._fs, self._status = fs, status
-        self._start, self._data = 0, b""
-
-    def fetch(self, start: int, length: int) -> bytes:
-        end = self._start + len(self._data)
-        if not (self._start <= start and start + length <= end):
-            # A file that is read from front to back is fetched in ever larger pieces.
-            ahead = min(2 * len(self._data), _MOST_AHEAD) if self._start <= start <= end else 0
-            size = max(length, ahead, _LEAST_FETCHED)
-            first = max(min(start, self._status.length - size), 0)
-            try:
-                self._start, self._data = first, anyio.from_thread.run(self._read, first, size)
-            except AioYarnMRError as error:
-                self.failure = error
-                raise
-        return self._data[start - self._start : start - self._start + length]
-
-    async def _read(self, start: int, length: int) -> bytes:
-        async with self._fs.open(self._status.path, start, length) as reader:
-            if reader.status.file_id != self._status.file_id:
-                raise PathNotFoundError(f"{self._status.path} was replaced while it was read.")
-            return await reader.read()
+_ROWS_PER_TURN = 4096
 
 
 class OpenTable:
@@ -131,18 +97,36 @@ class OpenTable:
             lambda: pa.concat_tables(tables or [empty], promote_options="default")
         )
 
-    async def batches(self, rows: int = 1024) -> AsyncGenerator[pa.RecordBatch, None]:
-        """File by file, at most `rows` at a time."""
-        for file in self._listing.files:
-            async with aclosing(self._read_file(file, rows)) as batches:
-                async for batch in batches:
-                    yield batch
-
     async def rows(self) -> AsyncGenerator[list[dict[str, Any]], None]:
-        """A dict for each row, in lists."""
-        async with aclosing(self.batches()) as batches:
-            async for batch in batches:
-                yield await self._run(to_rows, batch)
+        """A dict for each row, in lists, file by file."""
+        for file in self._listing.files:
+            async with aclosing(self._read_file(file, _ROWS_PER_TURN)) as batches:
+                async for batch in batches:
+                    yield await self._run(to_rows, batch)
+
+    async def first_rows(self, count: int) -> dict[str, pa.Table]:
+        """Up to `count` rows in all, by the URI of the file that they are from."""
+
+        async def read(file: FileStatus) -> list[pa.RecordBatch]:
+            found: list[pa.RecordBatch] = []
+            async with aclosing(self._read_file(file, count)) as batches:
+                while (
+                    sum(map(len, found)) < count
+                    and (batch := await anext(batches, None)) is not None
+                ):
+                    found.append(batch)
+            return found
+
+        tables, files, done = {}, self._listing.files, 0
+        while count and done < len(files):
+            # Most often the first file has enough. If not, its neighbours are small too.
+            some = files[done : done + (FILES_SAMPLED if done else 1)]
+            for file, batches in zip(some, await map_bounded(read, some), strict=True):
+                if batches and count:
+                    tables[self._root + file.path] = rows = pa.Table.from_batches(batches)[:count]
+                    count -= len(rows)
+            done += len(some)
+        return tables
 
     async def _read_file(
         self, status: FileStatus, rows: int = 65_536
@@ -152,12 +136,18 @@ class OpenTable:
         while (batch := await self._run(next, batches, None, on=remote)) is not None:
             yield batch
 
-    async def _open_file(self, status: FileStatus) -> tuple[_RemoteFile, TableFile]:
-        remote, uri = _RemoteFile(self._fs, status), self._root + status.path
+    async def _open_file(self, status: FileStatus) -> tuple[RemoteFile, TableFile]:
+        remote, uri = RemoteFile(status, partial(self._fetch, status)), self._root + status.path
         return remote, await self._run(self._reader.open, remote, uri, status.length, on=remote)
 
+    async def _fetch(self, status: FileStatus, start: int, length: int) -> bytes:
+        async with self._fs.open(status.path, start, length) as reader:
+            if reader.status.file_id != status.file_id:
+                raise PathNotFoundError(f"{status.path} was replaced while it was read.")
+            return await reader.read()
+
     async def _run(
-        self, function: Callable[..., T], *arguments: object, on: _RemoteFile | None = None
+        self, function: Callable[..., T], *arguments: object, on: RemoteFile | None = None
     ) -> T:
         try:
             return await run_sync(function, *arguments)
@@ -182,6 +172,12 @@ class OpenTable:
                 "Correct the name."
                 + " If only a few files have it, give its type in the schema." * is_sample,
             )
+
+
+def to_parquet(table: pa.Table) -> bytes:
+    """The content of a file. Call it in a thread."""
+    parquet.write_table(table, file := pa.BufferOutputStream(), compression="none")
+    return bytes(file.getvalue())
 
 
 def pairs_to_table(pairs: Sequence[tuple[Any, Any]]) -> pa.Table:

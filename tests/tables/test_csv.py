@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from aioyarnmr import Csv, Input, JobDefinitionError, JobFailedError
-from tests.tables.tasks import copy
+from tests.tables.tasks import copy, nothing
 
 CLEAN = 'shop,town\n007,"Malmö, ""M"""\n008,\n'
 ROWS = [{"shop": "007", "town": 'Malmö, "M"'}, {"shop": "008", "town": ""}]
@@ -42,15 +42,35 @@ async def test_each_variant_gives_the_same_rows(house):
     assert found == dict.fromkeys(VARIANTS, ROWS)
 
 
-async def test_quoted_line_breaks_survive_in_a_large_file(house):
-    text = "n,note\n" + "".join(f'{n},"a\r\n\n{n},b"\n' for n in range(100_000))
+@pytest.mark.parametrize(
+    ("field", "value", "is_cut"),
+    [
+        ('"a\r\n\n1,""b"""', 'a\r\n\n1,"b"', True),
+        ("no quotes at all", "no quotes at all", True),
+        ('"\n1234567,89012\n"', "\n1234567,89012\n", False),  # its quotes could open or close
+        ('a 5" long pipe', 'a 5" long pipe', False),
+    ],
+)
+async def test_a_large_file_is_cut_only_between_rows(house, field, value, is_cut):
+    text = "n,note\n" + "".join(f"{n},{field}\n" for n in range(50_000))
 
-    def check(batch):
-        yield None, sum(row["note"] == f"a\r\n\n{row['n']},b" for row in batch.to_pylist())
+    def check(batch, task):
+        numbers = [int(row["n"]) for row in batch.to_pylist() if row["note"] == value]
+        yield None, (task.attempt_id, numbers)
 
-    conf = {"mapreduce.job.maps": 4}
-    counts = await house.values({"a": text}, read_as="csv", mapper=check, batch_size=999, conf=conf)
-    assert sum(counts) == 100_000
+    settings = {"mapper": check, "batch_size": 9999, "conf": {"mapreduce.job.maps": 3}}
+    batches = await house.values({"a": text}, read_as="csv", **settings)
+    assert sorted(n for _, numbers in batches for n in numbers) == list(range(50_000))
+    assert (len({attempt for attempt, _ in batches}) > 1) == is_cut
+
+
+async def test_a_fault_after_a_cut_has_its_true_line_and_a_wrong_cut_fails(house):
+    settings = {"read_as": "csv", "mapper": nothing, "conf": {"mapreduce.job.maps": 2}}
+    lines = "1,234567890\n" * 100_000
+    assert "Line 100002 of" in await house.failure({"a": f"n,b\n{lines}3\n"}, **settings)
+    await house.failure({"a": f'n,b\n1,"{lines}"\n'}, **settings)
+    settings["conf"]["mapreduce.input.fileinputformat.split.minsize"] = 2**30
+    await house.run({"a": f'n,b\n1,"{lines}"\n'}, **settings)
 
 
 async def test_a_schema_gives_types_and_each_file_has_its_own_header(house):
@@ -69,8 +89,8 @@ async def test_a_schema_gives_types_and_each_file_has_its_own_header(house):
         ('"n"\t"b"\n1\t2\n', r"seems to have '\\t'"),
         ('n,b\n1,"x\ny"\n\n2\n', "Line 5 of .*/a has 1 fields, but the file has 2 columns"),
         ("n,b\n1,2\n3,4,5\n", "Line 3 of .*/a has 3 fields"),
-        ('n,b\n1,"x\n2,y\n', "line 2 of .*/a has a quote that is not closed"),
-        ('n,b\n1,"x\n2,"y"\n', "line 2 of .*/a has a quote that is not closed"),
+        ('n,b\n1,"x\n2,y\n', "Line 2 of .*/a starts a row with a quote that is not closed"),
+        ('n,b\n1,"x\n2,"y"\n', "Line 2 of .*/a starts a row with a quote that is not closed"),
         ("n,b\n1,x\n1.5,y\n", "Line 3 of .*/a has '1.5' for 'n', which is no int64"),
         ("n,b\n1,x\n2,ö\n".encode("latin-1"), "Line 3 of .*/a is not utf-8.*encoding="),
         ("n,b\n".encode("utf-16"), r'is UTF-16, not CSV.*Csv\(encoding="utf-16"\)'),

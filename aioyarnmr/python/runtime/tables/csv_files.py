@@ -11,6 +11,7 @@ import io
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -18,6 +19,7 @@ import pyarrow as pa
 
 from ..failures import TaskError, excerpt
 from ..framing import HEAD_BYTES, foreign_format
+from .csv_ranges import FileRange, count_lines, find_cut
 from .files import Selection, TableFile
 from .values import ARROW_ERRORS, cast
 
@@ -26,19 +28,23 @@ _CHUNK_CHARACTERS = 1 << 20
 _DELIMITERS = ",;\t|"
 _CODECS = {".gz": "gzip", ".deflate": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _SKIP = 'Correct the file, or leave out such rows with {decode_errors="skip"}.'
+_LONG_FIELD = (
+    " If a field has very many lines, the file may have been cut there: set "
+    "mapreduce.input.fileinputformat.split.minsize to more than its size."
+)
 _TITLE = "If lines stand above the header, pass over them with {Csv(skip_lines=...)}."
 
 
 class CsvFile(TableFile):
-    """A file is read whole: in its middle, nobody can tell whether a line break is in quotes."""
+    """A range holds the rows from the first cut after its start to the first after its end."""
 
-    def open(self) -> None:
+    def open(self, end: int | None = None) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_FIELD))
         self._delimiter: str = self.options["delimiter"]
+        self._start, self._end = 0, end or self.size
         self._text = self._open_text()
         self._line = self.options["skip_lines"]  # how many lines have been parsed or passed over
-        for _ in range(self._line):
-            self._text.readline()
+        self._head_size = sum(len(self._text.readline()) for _ in range(self._line))
         self._first = self._next_line()
         if named := re.fullmatch(r"sep=(.)\s*", self._first):  # Excel's way to name it
             self._delimiter, self._line = named[1], self._line + 1
@@ -51,21 +57,51 @@ class CsvFile(TableFile):
         self.types = dict.fromkeys(filter(None, self._names), pa.string())
 
     def read(self, selection: Selection) -> Iterator[pa.RecordBatch]:
+        start, end = self._cut(selection.start), self._cut(selection.end)
+        if start == end:
+            return
+        if start:
+            self._start, self._end, self._line, self._first = start, end, 0, ""
+            self._text = self._open_text()
+        elif end < self.size:
+            self.open(end)
         while lines := [*filter(None, [self._first]), *self._text.readlines(_CHUNK_CHARACTERS)]:
             self._first = ""
             rows, numbers = self._parse(lines)
             for batch in self._convert(rows, numbers, selection.columns):
                 yield from pa.Table.from_batches([batch]).to_batches(selection.rows)
 
+    def _cut(self, offset: int) -> int:
+        if not offset:
+            return 0
+        marks = '"\n' + self._delimiter
+        encoded = marks.encode(self.options["encoding"].replace("-sig", ""), "replace")
+        if self._suffix in _CODECS or encoded != marks.encode() or self.options["escape"] != '"':
+            return self.size
+        # No character takes more than four bytes, so this is past the header.
+        return find_cut(self.file, max(offset, 4 * self._head_size), self.size, encoded[2:])
+
+    @property
+    def _suffix(self) -> str:
+        return posixpath.splitext(self.uri)[1].lower()
+
+    @cached_property
+    def _lines_before(self) -> int:
+        """Only an error needs it."""
+        return count_lines(self.file, self._start)
+
+    def _place(self, number: int) -> str:
+        return f"Line {self._lines_before + number} of {self.uri}"
+
     def _open_text(self) -> io.TextIOWrapper:
-        stream, encoding = self.file, self.options["encoding"]
-        suffix = posixpath.splitext(self.uri)[1].lower()
+        stream = FileRange(self.file, self._start, self._end)
+        encoding, suffix = self.options["encoding"], self._suffix
         if suffix in (".snappy", ".lz4", ".lzo"):
             raise TaskError(f"Python has no codec for {self.uri}.", "input", "Use gzip or bzip2.")
         if suffix in _CODECS:
             stream = pa.CompressedInputStream(stream, _CODECS[suffix])
         buffered = io.BufferedReader(stream, 1 << 18)
-        found = foreign_format(buffered.peek(HEAD_BYTES))
+        found = not self._start and foreign_format(buffered.peek(HEAD_BYTES))
         if found and not encoding.startswith(found[0].lower()):
             name, advice = found
             if name.startswith("UTF"):
@@ -80,6 +116,8 @@ class CsvFile(TableFile):
         """The next that is not an empty row."""
         while (line := self._text.readline()) and self._is_empty(line):
             self._line += 1
+            self._head_size += len(line)
+        self._head_size += len(line)
         return line
 
     def _is_empty(self, line: str) -> bool:
@@ -93,7 +131,7 @@ class CsvFile(TableFile):
         if likeliest != self._delimiter and (self.options["header"] or not fits):
             spelt = repr(likeliest)[1:-1]
             raise TaskError(
-                f"Line {self._line + 1} of {self.uri} seems to have {likeliest!r} between its "
+                f"{self._place(self._line + 1)} seems to have {likeliest!r} between its "
                 f"fields, not {self._delimiter!r}: {excerpt(self._first.rstrip())}.",
                 "input",
                 f'Read it with {{Csv(delimiter="{spelt}")}}. If that character belongs to a '
@@ -107,6 +145,7 @@ class CsvFile(TableFile):
             return self.options["declared"] or [f"_c{index}" for index in range(width)]
         header, self._first = self._first, ""
         [names], _ = self._parse([header])
+        self._head_size += sum(map(len, names))  # which may have line breaks
         names = [name.strip() for name in names]
         if len(names) > 1 and not names[0] and all(names[1:]):
             names[0] = "_c0"  # the index of a data frame
@@ -140,11 +179,11 @@ class CsvFile(TableFile):
                     break
         except csv.Error as error:
             raise TaskError(
-                f"The row in line {self._line + done + 1} of {self.uri} has a quote that is not "
+                f"{self._place(self._line + done + 1)} starts a row with a quote that is not "
                 f"closed or not doubled, or cannot be parsed ({error}): {excerpt(lines[done])}.",
                 "input",
                 "Correct the file. If it has a backslash before a quote within quotes, as Spark "
-                'writes them, use {Csv(escape="\\\\")}.',
+                'writes them, use {Csv(escape="\\\\")}.' + _LONG_FIELD * (self._end < self.size),
             ) from None
         self._line += done
         return rows, numbers
@@ -170,10 +209,10 @@ class CsvFile(TableFile):
         self, rows: list[list[str]], number: int, kinds: dict[str, pa.DataType]
     ) -> pa.RecordBatch:
         """Its errors speak of the first row."""
-        place, names = f"Line {number} of {self.uri}", self._names
+        names = self._names
         if set(map(len, rows)) != {len(names)}:
             raise TaskError(
-                f"{place} has {len(rows[0])} fields, but the file has {len(names)} columns: "
+                f"{self._place(number)} has {len(rows[0])} fields, but the file has {len(names)} columns: "
                 f"{excerpt(rows[0])}.",
                 "input",
                 _TITLE if len(names) == 1 else _SKIP,
@@ -181,7 +220,7 @@ class CsvFile(TableFile):
         arrays = {}
         for name, texts in zip(names, zip(*rows)):
             if not name and any(texts):
-                problem = f"{place} has a field that the header gives no name: {excerpt(rows[0])}."
+                problem = f"{self._place(number)} has a field that the header gives no name: {excerpt(rows[0])}."
                 raise TaskError(problem, "input", f"Name the column. {_TITLE}")
             if name in kinds:
                 try:
@@ -189,7 +228,9 @@ class CsvFile(TableFile):
                 except UnicodeError:
                     raise self._not_decoded(number, rows[0]) from None
                 except ARROW_ERRORS:
-                    problem = f"{place} has {excerpt(texts[0])} for {name!r}, which is no "
+                    problem = (
+                        f"{self._place(number)} has {excerpt(texts[0])} for {name!r}, which is no "
+                    )
                     raise TaskError(f"{problem}{kinds[name]}.", "input", _SKIP) from None
         return pa.RecordBatch.from_pydict(arrays)
 
@@ -203,7 +244,7 @@ class CsvFile(TableFile):
     def _not_decoded(self, number: int, row: list[str]) -> TaskError:
         shown = self._delimiter.join(row).encode("utf-8", "surrogateescape")
         return TaskError(
-            f"Line {number} of {self.uri} is not {self.options['encoding']}: {excerpt(shown)}.",
+            f"{self._place(number)} is not {self.options['encoding']}: {excerpt(shown)}.",
             "input",
             'Give its encoding, such as {Csv(encoding="cp1252")}.',
         )
