@@ -14,7 +14,7 @@ from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.conf import Configuration
 from aioyarnmr.definition import JobDefinition, Location
 from aioyarnmr.errors import Advice, JobDefinitionError, UnsupportedError
-from aioyarnmr.formats import Input, InputGroup
+from aioyarnmr.formats import Input, InputGroup, Parquet, Table
 from aioyarnmr.hdfs import FileSystem, escape_glob
 from aioyarnmr.models.files import FileStatus
 from aioyarnmr.python.packing import DELIMITER
@@ -26,6 +26,8 @@ from aioyarnmr.submission.plan import resolve_inputs
 from aioyarnmr.submission.splits import list_inputs
 from aioyarnmr.submission.splits.formats import FORMAT_CLASS
 from aioyarnmr.submission.splits.inputs import check_bzip2_files
+from aioyarnmr.submission.table_inputs import list_group
+from aioyarnmr.tables import import_reading
 
 _DISK = FileSystem.local()
 _FILES_AT_ONCE = 32
@@ -56,13 +58,14 @@ async def turn_into_trial(
         raise UnsupportedError(f"A preview has no Java, so it cannot read {named}.")
     inputs = await describe_inputs(job, whole)
     await resolve_inputs(fs, inputs, whole)
-    copier = _Copier(fs, whole, folder)
+    copier = _Copier(fs, whole, folder, job.decode_errors)
     copies = await map_bounded(lambda pair: copier.copy(*pair, records), enumerate(inputs))
 
     is_python = is_python_job(job, inputs)
+    formats = [Parquet() if isinstance(each.read_as, Table) else each.read_as for each in inputs]
     job.inputs = [
-        Input(path, read_as=each.read_as, mapper=each.mapper) if is_python else path
-        for path, each in zip(copies, inputs, strict=True)
+        Input(path, read_as=read_as, mapper=each.mapper) if is_python else path
+        for path, read_as, each in zip(copies, formats, inputs, strict=True)
     ]
     await _DISK.create(names := f"{folder}/{NAMES_LINK}", json.dumps(copier.names).encode())
     job.files = [*await map_bounded(copier.fetch, job.files), names]
@@ -85,11 +88,14 @@ async def turn_into_trial(
 class _Copier:
     """Copies from the cluster to a local folder. `names` has the original of each input's copy."""
 
-    def __init__(self, fs: FileSystem, conf: Configuration, folder: str) -> None:
+    def __init__(
+        self, fs: FileSystem, conf: Configuration, folder: str, decode_errors: str
+    ) -> None:
         self.names: dict[str, str] = {}
         self._fs = fs
         self._conf = conf
         self._folder = folder
+        self._decode_errors = decode_errors
         self._fetched = 0
 
     async def fetch(self, location: Location) -> Location:
@@ -106,6 +112,9 @@ class _Copier:
         """A glob for a folder with the first `records` of an input, in files as they were."""
         folder = f"{self._folder}/input-{number}"
         await _DISK.mkdir(folder)
+        if isinstance(source.read_as, Table):
+            await self._copy_rows(source, source.read_as, records, folder)
+            return escape_glob(folder)
         files = await list_inputs(self._fs, source.paths, self._conf)
         delimiter = self._conf.get(DELIMITER) or "\n" * (source.read_as.name == "bytes")
         ending = re.compile(re.escape(delimiter.encode()) or rb"\r\n?|\n")
@@ -125,6 +134,24 @@ class _Copier:
                     self.names[await _DISK.qualify(copy)] = await self._fs.qualify(file.path)
                     records, done = records - max(count - header, 0), done + 1
         return escape_glob(folder)
+
+    async def _copy_rows(self, source: InputGroup, table: Table, records: int, folder: str) -> None:
+        """As Parquet files, whose columns are those that the mapper is to be given."""
+        table.check_readable()
+        await import_reading()
+        from aioyarnmr.tables.reading import OpenTable, to_parquet
+
+        for enough in (_FILES_AT_ONCE, None):  # a table may have very many partitions
+            listing = await list_group(self._fs, source, self._conf, [], enough)
+            opened = await OpenTable.open(self._fs, listing, table, self._decode_errors)
+            await opened.learn_columns(table)
+            parts = await opened.first_rows(records)
+            if len(listing.files) < _FILES_AT_ONCE or sum(map(len, parts.values())) == records:
+                break
+        for number, (uri, rows) in enumerate(parts.items()):
+            copy = f"{folder}/{number:09}"
+            await _DISK.create(copy, await anyio.to_thread.run_sync(to_parquet, rows))
+            self.names[await _DISK.qualify(copy)] = uri
 
     async def _read_start(self, file: FileStatus, ending: re.Pattern[bytes], records: int) -> bytes:
         """At least so many records, decompressed, unless the file has fewer."""

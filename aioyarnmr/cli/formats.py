@@ -67,7 +67,7 @@ def parse_own(words: Iterable[str]) -> dict[str, Any]:
             own[name] = [*own.get(name, ()), value] if _READING[name][0] is pair else value
         else:
             raise ArgumentTypeError(
-                f"it takes mapper=, read-as=, {'=, '.join(_READING)}=, not {name}={text}"
+                f"it takes mapper=, read-as=, {'=, '.join(_READING)}=, not '{name}={text}'"
             )
     return own
 

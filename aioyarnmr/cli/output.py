@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+import shlex
 import sys
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -36,7 +38,6 @@ _SPELLINGS = {
     'Command("cat")': "-mapper cat",
     "Configuration.from_dir()": "--conf-dir",
     "Cluster.local()": "--local",
-    "Text(encoding=...)": "--encoding",
     "JarJob": "`aioyarnmr jar`",
     "Sandbox": "`aioyarnmr sandbox`",
     "cluster.fs.upload()": "`aioyarnmr fs -put`",
@@ -112,6 +113,10 @@ def in_flags(diagnosis: aioyarnmr.Diagnosis) -> aioyarnmr.Diagnosis:
 
 
 def _as_flag(option: aioyarnmr.Option) -> str:
+    if of_format := re.fullmatch(r"(?:Text|Csv|Avro)\((\w+)=(.+)\)", option):
+        given = {"...": "", "False": "no"}.get(of_format[2], of_format[2])
+        text = given.strip('"').replace("\\\\", "\\")
+        return f"--{of_format[1].replace('_', '-')} {text and shlex.quote(text)}".strip()
     name, value = option.name, "" if option.value == "True" else option.value
     flag = FLAGS.get(name) if name not in ("conf", "recursive") else None
     if not (flag or name in _SPELLINGS) and (

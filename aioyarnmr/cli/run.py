@@ -6,7 +6,7 @@ import json
 import re
 import sys
 import traceback
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from contextlib import redirect_stdout
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any
 import anyio
 
 import aioyarnmr
+from aioyarnmr.cli.formats import add_format_flags, parse_own, read_format, write_format
 from aioyarnmr.cli.output import show, show_json
 from aioyarnmr.cli.parser import Parser, add_common, commas, count, pair
 from aioyarnmr.cli.submitting import (
@@ -28,7 +29,6 @@ from aioyarnmr.cli.submitting import (
 )
 
 _ROLES = ("mapper", "combiner", "reducer")
-_OF_AN_INPUT = ("mapper", "read-as", "encoding", "skip-lines")
 _SETTINGS = (
     *("output", "overwrite", "decode_errors", "batch_size", "secondary_sort", "total_order"),
     *("python", "python_archive", "requirements"),
@@ -51,7 +51,7 @@ def read(words: list[str], args: Namespace) -> Namespace:
         "--input-with",
         nargs="+",
         metavar=("PATH", "NAME=VALUE"),
-        help=f"an input with its own {', '.join(_OF_AN_INPUT)}",
+        help="an input with its own mapper, read-as, or options for reading such as columns",
     )
     parser.repeated("--input-job", metavar="JOB_ID", help="the output of a job that has succeeded")
     parser.add("--output", metavar="DIR", help="a folder that does not exist")
@@ -67,16 +67,10 @@ def read(words: list[str], args: Namespace) -> Namespace:
     for role in ("mapper", "combiner", "reducer"):
         parser.add(f"--{role}", metavar="NAME", help=f"the {role}, if it has another name")
     parser.add("--reduces", type=count, metavar="N", help="how many reduce tasks")
-    for name, choices, about in (
-        ("--read-as", ["text", "bytes", "json", "pairs"], "what the mapper gets for a line"),
-        ("--write-as", ["pairs", "text"], "JSON pairs, or plain columns"),
-        ("--decode-errors", ["fail", "replace", "skip"], "what a bad line does"),
-    ):
-        parser.add(name, choices=choices, default=choices[0], help=about)
-    parser.add("--encoding", help="of the input's text, if it is not UTF-8")
-    parser.add("--skip-lines", type=count, metavar="N", help="lines of header in each file")
-    parser.add("--write-encoding", metavar="ENCODING", help="of --write-as text")
-    parser.add("--batch-size", type=count, metavar="N", help="give the mapper lists of N records")
+    add_format_flags(parser)
+    on_errors = ["fail", "replace", "skip"]
+    parser.add("--decode-errors", choices=on_errors, default="fail", help="what a bad line does")
+    parser.add("--batch-size", type=count, metavar="N", help="give the mapper N records at a call")
     parser.switch("--total-order", help="the part files follow each other in key order")
     parser.switch("--secondary-sort", help="the mapper's keys are (key, order)")
     parser.repeated("--env", type=pair, metavar="NAME=VALUE", help="a variable for the tasks")
@@ -97,14 +91,10 @@ def read(words: list[str], args: Namespace) -> Namespace:
         parser.error("the following arguments are required: --input")
     if args.output is None and args.preview is None:
         parser.error("the following arguments are required: --output")
-    for option in (option for _, *options in args.input_with for option in options):
-        name, _, value = option.partition("=")
-        if (
-            name not in _OF_AN_INPUT
-            or not value
-            or (name == "skip-lines" and not value.isdecimal())
-        ):
-            parser.error(f"--input-with takes {'=, '.join(_OF_AN_INPUT)}=, not {option!r}")
+    try:
+        args.input_with = [(path, parse_own(words)) for path, *words in args.input_with]
+    except ArgumentTypeError as error:
+        parser.error(f"--input-with: {error}")
     return args
 
 
@@ -122,8 +112,8 @@ async def run(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
             *(_input(module, args, *words) for words in args.input_with),
             *[await cluster.get_job(job_id) for job_id in args.input_job],
         ],
-        read_as=_format(args.read_as, encoding=args.encoding, skip_lines=args.skip_lines),
-        write_as=_format(args.write_as, encoding=args.write_encoding),
+        read_as=read_format(args, {}),
+        write_as=write_format(args),
         env=dict(args.env),
         modules=[module.__name__, *args.modules],
         **_roles(module, args),
@@ -188,25 +178,9 @@ def _show_pairs(pairs: list[tuple[Any, Any]], *, as_json: bool) -> None:
         )
 
 
-def _format(name: str, **options: Any) -> Any:
-    given = {option: value for option, value in options.items() if value is not None}
-    if given and name != "text":
-        option = next(iter(given)).replace("_", "-")
-        raise aioyarnmr.JobDefinitionError(f"Only text has the option {option}; {name} has not.")
-    return aioyarnmr.Text(**given) if given else name
-
-
-def _input(module: ModuleType, args: Namespace, path: str, *words: str) -> aioyarnmr.Input:
-    """What it leaves out comes from the job's flags, unless it names a format of its own."""
-    own = dict(map(pair, words))
-    encoding, skip_lines = (None, None) if "read-as" in own else (args.encoding, args.skip_lines)
-    read_as = _format(
-        own.get("read-as", args.read_as),
-        encoding=own.get("encoding", encoding),
-        skip_lines=int(own["skip-lines"]) if "skip-lines" in own else skip_lines,
-    )
+def _input(module: ModuleType, args: Namespace, path: str, own: dict[str, Any]) -> aioyarnmr.Input:
     mapper = _function(module, args, own["mapper"]) if "mapper" in own else None
-    return aioyarnmr.Input(path, read_as=read_as, mapper=mapper)
+    return aioyarnmr.Input(path, read_as=read_format(args, own), mapper=mapper)
 
 
 def _roles(module: ModuleType, args: Namespace) -> dict[str, Any]:

@@ -15,21 +15,24 @@ import anyio
 
 from aioyarnmr.compression import BLOCK, JAVA_ONLY_SUFFIXES, READABLE_SUFFIXES, SUFFIXES, decompress
 from aioyarnmr.errors import AioYarnMRError, FileSystemError
+from aioyarnmr.formats import check_tables_extra
 from aioyarnmr.hdfs.storage import Chunks, FileReader
+from aioyarnmr.models.files import FileStatus
 from aioyarnmr.models.writable import read_bytes, read_exactly, read_text, read_vlong
 
 Decoder = Callable[[IO[bytes]], Iterable[bytes]]
 """Turns a file into text. It runs in a thread, and raises `ValueError` for what it cannot read."""
+ReadRange = Callable[[int, int], Awaitable[bytes]]
 
 MARK_BYTES = 4
 SYNC_BYTES = 16
 
 
-async def as_text(file: FileReader, read_end: Callable[[], Awaitable[bytes]]) -> Chunks:
-    """The text of an open file. `read_end` fetches the last `MARK_BYTES` of it."""
+async def as_text(file: FileReader, read_range: ReadRange) -> Chunks:
+    """The text of an open file. `read_range` fetches so many of its bytes from an offset."""
     path, start = file.status.path, await file.read(MARK_BYTES)
     try:
-        decode = await _choose_decoder(path, start, read_end)
+        decode = await _choose_decoder(file.status, start, read_range)
         pieces = iter(decode(io.BufferedReader(_Blocking(start, file), BLOCK)))
         while chunk := await anyio.to_thread.run_sync(_next_chunk, pieces):
             yield chunk
@@ -39,20 +42,18 @@ async def as_text(file: FileReader, read_end: Callable[[], Awaitable[bytes]]) ->
         raise FileSystemError(f"{path} cannot be shown as text: {error}.") from error
 
 
-async def _choose_decoder(
-    path: str, start: bytes, read_end: Callable[[], Awaitable[bytes]]
-) -> Decoder:
+async def _choose_decoder(file: FileStatus, start: bytes, read_range: ReadRange) -> Decoder:
     """As in Hadoop, a file's first bytes decide, and then its suffix."""
-    suffix = ".gz" if start.startswith(b"\x1f\x8b") else posixpath.splitext(path)[1]
+    suffix = ".gz" if start.startswith(b"\x1f\x8b") else posixpath.splitext(file.path)[1]
     if start == b"SEQ\x06":
         return _sequence_file
     if start == b"Obj\x01":
         return _avro
     # A text may begin with the same letters as a table, so its end must agree.
-    if start == b"PAR1" and await read_end() == start:
-        raise ValueError("it is a Parquet file")
-    if start.startswith(b"ORC") and (await read_end()).startswith(b"ORC"):
-        raise ValueError("it is an ORC file")
+    for name, mark in (("parquet", b"PAR1"), ("orc", b"ORC")):
+        end = max(file.length - MARK_BYTES, 0)
+        if start.startswith(mark) and (await read_range(end, MARK_BYTES)).startswith(mark):
+            return partial(_table, name, file, read_range)
     if suffix in READABLE_SUFFIXES:
         return lambda file: decompress(_blocks(file), suffix)
     if start and suffix in JAVA_ONLY_SUFFIXES:
@@ -102,6 +103,14 @@ def _avro(file: IO[bytes]) -> Iterator[bytes]:
             lines = io.StringIO()
             fastavro.json_writer(lines, blocks.writer_schema, records)
             yield f"{lines.getvalue()}\n".encode()
+
+
+def _table(name: str, file: FileStatus, read_range: ReadRange, _: IO[bytes]) -> Iterator[bytes]:
+    """It is read by ranges, since what describes it is at its end."""
+    check_tables_extra()
+    from aioyarnmr.hdfs.table_files import RemoteFile, as_json_lines
+
+    yield from as_json_lines(name, RemoteFile(file, read_range))
 
 
 def _sequence_file(file: IO[bytes]) -> Iterator[bytes]:

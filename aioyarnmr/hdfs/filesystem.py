@@ -19,7 +19,7 @@ from aioyarnmr.errors import (
     PathNotFoundError,
 )
 from aioyarnmr.hdfs import globbing, paths, transfer
-from aioyarnmr.hdfs.as_text import MARK_BYTES, as_text
+from aioyarnmr.hdfs.as_text import as_text
 from aioyarnmr.hdfs.local import LocalStorage
 from aioyarnmr.hdfs.paths import StrPath
 from aioyarnmr.hdfs.storage import FileReader, Storage, find, path_error, walk
@@ -213,18 +213,19 @@ class FileSystem:
         """Stream a file as `hadoop fs -text` prints it: `async with ... as chunks`.
 
         It decompresses gzip, bzip2 and deflate, and gives a line for each record of a SequenceFile
-        or an Avro file. A file in no format that Hadoop knows is given as it is.
+        or an Avro file. With the `tables` extra it gives a JSON object for each row of Parquet or
+        ORC. Any other file is given as it is.
 
         Raises:
             FileSystemError: The file is damaged, or reading it takes a class that only Java has.
         """
         async with self.open(path) as file:
 
-            async def read_end() -> bytes:
-                async with self.open(path, max(file.status.length - MARK_BYTES, 0)) as end:
-                    return await end.read(MARK_BYTES)
+            async def read_range(start: int, length: int) -> bytes:
+                async with self.open(path, start, length) as part:
+                    return await part.read()
 
-            async with aclosing(as_text(file, read_end)) as chunks:
+            async with aclosing(as_text(file, read_range)) as chunks:
                 yield chunks
 
     async def write_bytes(

@@ -2,7 +2,8 @@
 
 import base64
 import json
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any
 
 import anyio.from_thread
 import pyarrow as pa
@@ -26,7 +27,7 @@ class RemoteFile(SeekableFile):
     """
 
     def __init__(
-        self, status: FileStatus, read_range: Callable[[int, int], Awaitable[bytes]]
+        self, status: FileStatus, read_range: Callable[[int, int], Coroutine[Any, Any, bytes]]
     ) -> None:
         super().__init__(status.length)
         self.status = status

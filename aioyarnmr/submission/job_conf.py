@@ -194,8 +194,15 @@ async def describe_inputs(job: JobDefinition, conf: Configuration) -> list[Input
 
 
 def is_python_job(job: JobDefinition, inputs: list[InputGroup]) -> bool:
-    """Whether any of its roles is a Python callable."""
-    return any(map(callable, [job.mapper, job.combiner, job.reducer, *(i.mapper for i in inputs)]))
+    """Whether any role is a Python callable. Tasks can also copy a table with no function."""
+    roles = [job.mapper, job.combiner, job.reducer, *(each.mapper for each in inputs)]
+    return any(map(callable, roles)) or uses_tables(job, inputs)
+
+
+def uses_tables(job: JobDefinition, inputs: list[InputGroup]) -> bool:
+    """Whether it reads or writes one."""
+    formats = [to_format(job.write_as), *(each.read_as for each in inputs)]
+    return any(isinstance(each, Table) for each in formats)
 
 
 def _merge_alike(inputs: list[InputGroup]) -> list[InputGroup]:

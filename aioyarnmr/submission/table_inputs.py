@@ -6,14 +6,14 @@ import anyio.to_thread
 
 from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.conf import Configuration
-from aioyarnmr.formats import InputGroup, Table, to_format
+from aioyarnmr.formats import InputGroup, Table
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.hdfs.webhdfs import UMASK, allowed_by
 from aioyarnmr.models.files import FileStatus
 from aioyarnmr.python.runtime.framing import TABLE_LINK
 from aioyarnmr.python.runtime.spec import ALLOWED_MODE
 from aioyarnmr.submission.cache_items import CacheItem
-from aioyarnmr.submission.job_conf import ConfiguredJob
+from aioyarnmr.submission.job_conf import ConfiguredJob, uses_tables
 from aioyarnmr.submission.splits.inputs import list_inputs, match_input
 from aioyarnmr.tables import import_reading
 from aioyarnmr.tables.listing import Listing, list_table
@@ -23,14 +23,18 @@ HDFS_CLIENT = "hdfs-native>=0.10,<0.15"
 
 
 async def list_group(
-    fs: FileSystem, group: InputGroup, conf: Configuration, hidden: list[FileStatus]
+    fs: FileSystem,
+    group: InputGroup,
+    conf: Configuration,
+    hidden: list[FileStatus],
+    enough: int | None = None,
 ) -> Listing:
-    """The group's files. The hidden folders that were passed over are added to `hidden`."""
+    """The group's files. `hidden` and `enough` are those of `list_table`."""
     if not (isinstance(group.read_as, Table) and group.paths):
         return Listing(await list_inputs(fs, group.paths, conf, hidden))
     found = await map_bounded(partial(match_input, fs), group.paths)
     return await list_table(
-        fs, [each for matches in found for each in matches], group.read_as, hidden
+        fs, [each for matches in found for each in matches], group.read_as, hidden, enough
     )
 
 
@@ -38,8 +42,7 @@ async def describe_tables(
     fs: FileSystem, job: ConfiguredJob, listings: list[Listing]
 ) -> list[CacheItem]:
     """A file for each group that is a table, from which tasks learn its columns and partitions."""
-    formats = [to_format(job.definition.write_as), *(group.read_as for group in job.groups)]
-    if not (job.needs and any(isinstance(each, Table) for each in formats)):
+    if not (job.needs and uses_tables(job.definition, job.groups)):
         return []
     if not await fs.is_local():
         job.needs.implied = {*job.needs.implied, HDFS_CLIENT}
@@ -48,8 +51,8 @@ async def describe_tables(
     from aioyarnmr.tables.reading import OpenTable
 
     items = []
-    for number, (table, listing) in enumerate(zip(formats[1:], listings, strict=True)):
-        if isinstance(table, Table):
+    for number, (group, listing) in enumerate(zip(job.groups, listings, strict=True)):
+        if isinstance(table := group.read_as, Table):
             opened = await OpenTable.open(fs, listing, table, job.definition.decode_errors)
             await opened.learn_columns(table)
             link, content = f"{TABLE_LINK}{number}", await anyio.to_thread.run_sync(opened.dump)

@@ -12,6 +12,7 @@ from pathlib import Path
 import pyspark
 import table_work
 import work
+from pyspark import cloudpickle
 from pyspark.sql import SparkSession, functions
 
 LOOPBACK = "127.0.0.1"
@@ -28,7 +29,6 @@ SETTINGS = {
     "spark.driver.host": LOOPBACK,
     "spark.executorEnv.SPARK_LOCAL_IP": LOOPBACK,
     "spark.yarn.appMasterEnv.SPARK_LOCAL_IP": LOOPBACK,
-    "spark.executorEnv.PYTHONPATH": str(Path(__file__).parent),
 }
 
 
@@ -60,6 +60,8 @@ def join(spark, output, orders, shops):
 
 
 def main(name, *paths):
+    for module in (work, table_work):
+        cloudpickle.register_pickle_by_value(module)
     os.environ.update(SPARK_LOCAL_IP=LOOPBACK, PYSPARK_PYTHON=sys.executable)
     with SparkSession.builder.master("yarn").config(map=SETTINGS).getOrCreate() as spark:
         globals()[name](spark, *paths)

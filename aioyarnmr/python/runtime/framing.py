@@ -71,14 +71,15 @@ class Piece(NamedTuple):
 @lru_cache(maxsize=None)  # the variables that it reads change as the task goes on
 def own_split() -> tuple[int, list[Piece]]:
     """The number of this task's group of inputs, and its pieces in order."""
-    group, pieces = _listed_split()
+    group, pieces = listed_split()
     if configured(PREVIEW):  # it reads copies, which go by the names of the real files
         names = json.loads(Path(NAMES_LINK).read_bytes())
         pieces = [piece._replace(uri=names[piece.uri]) for piece in pieces]
     return group, pieces
 
 
-def _listed_split() -> tuple[int, list[Piece]]:
+def listed_split() -> tuple[int, list[Piece]]:
+    """The same, with the URIs at which the files really are."""
     if configured(MARKER) is None:  # the job has one group, and each of its tasks one piece
         start, length = (configured(f"mapreduce.map.input.{key}") for key in ("start", "length"))
         return 0, [Piece(configured("mapreduce.map.input.file"), int(start or 0), int(length or 0))]

@@ -220,8 +220,12 @@ class CsvFile(TableFile):
         arrays = {}
         for name, texts in zip(names, zip(*rows)):
             if not name and any(texts):
-                problem = f"{self._place(number)} has a field that the header gives no name: {excerpt(rows[0])}."
-                raise TaskError(problem, "input", f"Name the column. {_TITLE}")
+                raise TaskError(
+                    f"{self._place(number)} has a field that the header gives no name: "
+                    f"{excerpt(rows[0])}.",
+                    "input",
+                    f"Name the column. {_TITLE}",
+                )
             if name in kinds:
                 try:
                     arrays[name] = self._to_array(texts, kinds[name])

@@ -18,7 +18,7 @@ def find_cut(file: Any, offset: int, size: int, delimiter: bytes) -> int:
     """The start of a row after `offset`, or the file's end. A later offset gives no earlier row."""
     for start in range(-(-offset // WINDOW) * WINDOW, size, WINDOW):
         file.seek(start)
-        before, found, text = file.read(WINDOW).partition(b"\n")
+        before, found, text = bytes(file.read(WINDOW)).partition(b"\n")
         parts = text[: text.rfind(b"\n") + 1].split(b'"')
         line = start + len(before) + 1
         # What lies outside quotes is every other part: from the first, or from the second.

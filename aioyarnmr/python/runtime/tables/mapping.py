@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..failures import TaskError, excerpt
-from ..framing import TABLE_LINK, Piece
+from ..framing import TABLE_LINK, Piece, listed_split
 from ..inputs import SKIPPED_LINES, enter_piece
 from ..spec import JobSpec, Source
 from ..task import Task, report_counts
@@ -58,8 +58,8 @@ class RowReader:
 
     def _read_pieces(self) -> Iterator[Iterator[Any]]:
         storage, total = connect(), 0
-        for piece in self._pieces:
-            self._piece, self._rows_before, uri = piece, 0, piece.uri or ""
+        for piece, real in zip(self._pieces, listed_split()[1]):
+            self._piece, self._rows_before, uri = piece, 0, real.uri or ""
             enter_piece(self._task, piece)
             try:
                 file, size = storage.open(path_of(uri))
