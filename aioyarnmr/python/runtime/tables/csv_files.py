@@ -232,10 +232,8 @@ class CsvFile(TableFile):
                 except UnicodeError:
                     raise self._not_decoded(number, rows[0]) from None
                 except ARROW_ERRORS:
-                    problem = (
-                        f"{self._place(number)} has {excerpt(texts[0])} for {name!r}, which is no "
-                    )
-                    raise TaskError(f"{problem}{kinds[name]}.", "input", _SKIP) from None
+                    problem = f"has {excerpt(texts[0])} for {name!r}, which is no {kinds[name]}"
+                    raise TaskError(f"{self._place(number)} {problem}.", "input", _SKIP) from None
         return pa.RecordBatch.from_pydict(arrays)
 
     def _to_array(self, texts: Sequence[str | None], kind: pa.DataType) -> pa.Array:
