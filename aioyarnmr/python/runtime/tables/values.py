@@ -21,6 +21,7 @@ INFERRED_DECIMAL = pa.decimal128(38, 18)
 ARROW_ERRORS = (pa.ArrowException, ValueError, TypeError, OverflowError)
 _NONE = type(None)
 FLAT_TYPES = frozenset({_NONE, str, int, float, bool, bytes, Decimal, date, datetime})
+_NUMBER_CODES = {pa.int32(): "i", pa.int64(): "q", pa.float32(): "f", pa.float64(): "d"}
 _NUMBERS = ({int, float}, {int, Decimal})
 
 
@@ -236,9 +237,27 @@ def to_rows(batch: pa.RecordBatch) -> list[dict[str, Any]]:
 
 def to_values(array: pa.Array) -> list[Any]:
     """The same on every node, whether or not it has pandas, pytz or a database of zones."""
+    if len(array) and not array.null_count and (quick := _unboxed(array)):
+        return quick
     mend = _mender(array.type)
     values: list[Any] = cast(array, retype(array.type, _in_microseconds)).to_pylist()
     return [None if value is None else mend(value) for value in values] if mend else values
+
+
+def _unboxed(array: pa.Array) -> list[Any] | None:
+    """Older releases of pyarrow make an object for each value first, and take ten times as long."""
+    if code := _NUMBER_CODES.get(array.type):
+        view: Any = memoryview(array.buffers()[1])[
+            : array.type.byte_width * (array.offset + len(array))
+        ]
+        return list(view.cast(code)[array.offset :])
+    if array.type != pa.string():
+        return None
+    from pyarrow import compute
+
+    texts = compute.binary_join(pa.ListArray.from_arrays([0, len(array)], array), "\0")
+    values: list[str] = texts[0].as_py().split("\0")
+    return values if len(values) == len(array) else None
 
 
 def _in_microseconds(kind: pa.DataType) -> pa.DataType:
