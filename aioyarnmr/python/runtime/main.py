@@ -32,6 +32,8 @@ def main(pickled_spec: bytes) -> None:
     run = {"map": run_map, "reduce": run_reduce}[sys.argv.pop(1)]
     source, sink = _take_pipes()
     faulthandler.enable()
+    # pyarrow's own allocator reserves a gigabyte of virtual memory, which YARN may count.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     task = Task()
     try:
         with Reporter(task):
