@@ -212,8 +212,8 @@ class CsvFile(TableFile):
         names = self._names
         if set(map(len, rows)) != {len(names)}:
             raise TaskError(
-                f"{self._place(number)} has {len(rows[0])} fields, but the file has {len(names)} columns: "
-                f"{excerpt(rows[0])}.",
+                f"{self._place(number)} has {len(rows[0])} fields, but the file has {len(names)} "
+                f"columns: {excerpt(rows[0])}.",
                 "input",
                 _TITLE if len(names) == 1 else _SKIP,
             )
