@@ -6,7 +6,7 @@ import math
 import posixpath
 import struct
 import zlib
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Callable, Coroutine, Iterable, Iterator
 from decimal import Decimal
 from functools import partial
 from typing import IO, Any
@@ -22,7 +22,7 @@ from aioyarnmr.models.writable import read_bytes, read_exactly, read_text, read_
 
 Decoder = Callable[[IO[bytes]], Iterable[bytes]]
 """Turns a file into text. It runs in a thread, and raises `ValueError` for what it cannot read."""
-ReadRange = Callable[[int, int], Awaitable[bytes]]
+ReadRange = Callable[[int, int], Coroutine[Any, Any, bytes]]
 
 MARK_BYTES = 4
 SYNC_BYTES = 16
