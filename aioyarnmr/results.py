@@ -38,11 +38,13 @@ async def locate_output(job: RunningJob) -> tuple[str, Format]:
     if OUTPUT not in conf:
         raise OutputFormatError(f"{job.id} has no output folder.")
     await job.list_output(conf[OUTPUT])  # raises if it has been replaced since
+    # As a URI, which another cluster refuses, though it may have a folder of the same name.
+    glob = (await job.fs.qualify("/")).removesuffix("/") + escape_glob(conf[OUTPUT])
     if OUTPUT_TABLE in conf:
-        return escape_glob(conf[OUTPUT]), await _table_format(conf)
+        return glob, await _table_format(conf)
     name = conf.get(OUTPUT_FORMAT, "text")
     written_as = Text(encoding=conf.get(OUTPUT_ENCODING, "utf-8")) if name == "text" else name
-    return escape_glob(conf[OUTPUT]), to_format(written_as)
+    return glob, to_format(written_as)
 
 
 async def read_pairs(job: RunningJob) -> AsyncGenerator[Iterator[tuple[Any, Any]], None]:
