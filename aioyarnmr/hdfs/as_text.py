@@ -97,7 +97,10 @@ def _avro(file: IO[bytes]) -> Iterator[bytes]:
     """A line for each record, in Avro's own JSON encoding."""
     import fastavro
 
-    blocks = fastavro.block_reader(file)
+    try:
+        blocks = fastavro.block_reader(file)
+    except (KeyError, fastavro.schema.SchemaParseException, fastavro.schema.UnknownType) as error:
+        raise ValueError("its Avro schema is damaged") from error
     for block in blocks:
         if records := list(block):
             lines = io.StringIO()

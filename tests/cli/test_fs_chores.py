@@ -221,8 +221,9 @@ async def test_text_reads_what_hadoops_reads(sandbox, cli, java, cluster, folder
         ("a.gz", b"plain text", "incorrect header"),
         ("a.gz", gzip.compress(b"text")[:-4], "Unexpected end"),
         ("a.avro", avro([{"shop": "x", "cents": 1}] * 99)[:-20], "cannot be shown"),
+        ("a.avro", avro([]).replace(b'"long"', b'"lung"'), "schema is damaged"),
     ],
-    ids=["lz4", "not gzip", "cut gzip", "cut avro"],
+    ids=["lz4", "not gzip", "cut gzip", "cut avro", "bad schema"],
 )
 async def test_text_refuses_what_it_cannot_read(tmp_path, name, content, said):
     (tmp_path / name).write_bytes(content)
