@@ -29,7 +29,7 @@ async def test_a_sound_cluster_passes_and_keeps_nothing(cli, cluster):
         ("--history {dead}", "history server", "start historyserver"),
         ("--queue nope", "queue", "does not exist. Set --queue to one of: root.default"),
         ("--queue parked --probe", "queue", "no capacity"),
-        ("--probe -D mapreduce.application.classpath=/no/*", "classpath", "classpath in"),
+        ("--probe -D mapreduce.application.classpath=/no/*", "classpath", "classpath with -D"),
         *(
             pytest.param(*case, marks=pytest.mark.exhaustive)
             for case in (
