@@ -281,7 +281,7 @@ async def cat(cluster: aioyarnmr.Cluster, args: Namespace) -> int:
 
 def _text_flags(parser: Parser) -> None:
     _paths_flags(parser)
-    parser.epilog = "It reads gzip, bzip2, deflate, SequenceFiles and Avro."
+    parser.epilog = "It reads gzip, bzip2, deflate, Snappy, LZ4, SequenceFiles and tables."
 
 
 @VERBS.verb("-text", "print compressed and binary files as text", _text_flags)

@@ -13,7 +13,14 @@ from typing import IO, Any
 
 import anyio
 
-from aioyarnmr.compression import BLOCK, JAVA_ONLY_SUFFIXES, READABLE_SUFFIXES, SUFFIXES, decompress
+from aioyarnmr.compression import (
+    BLOCK,
+    BLOCK_CODECS,
+    JAVA_ONLY_SUFFIXES,
+    READABLE_SUFFIXES,
+    SUFFIXES,
+    decompress,
+)
 from aioyarnmr.errors import AioYarnMRError, FileSystemError
 from aioyarnmr.formats import check_tables_extra
 from aioyarnmr.hdfs.storage import Chunks, FileReader
@@ -147,7 +154,7 @@ def _sequence_file(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def _codec(name: str) -> Callable[[bytes], bytes]:
-    if not (suffix := SUFFIXES.get(name.rpartition(".")[2])):
+    if not (suffix := (SUFFIXES | BLOCK_CODECS).get(name.rpartition(".")[2])):
         raise ValueError(f"it is a SequenceFile in {name}, which Python does not have")
     return lambda data: b"".join(decompress([data], suffix))
 

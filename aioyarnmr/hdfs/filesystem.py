@@ -212,9 +212,9 @@ class FileSystem:
     async def open_as_text(self, path: StrPath) -> AsyncIterator[AsyncIterator[bytes]]:
         """Stream a file as `hadoop fs -text` prints it: `async with ... as chunks`.
 
-        It decompresses gzip, bzip2 and deflate, and gives a line for each record of a SequenceFile
-        or an Avro file. With the `tables` extra it gives a JSON object for each row of Parquet or
-        ORC. Any other file is given as it is.
+        It decompresses gzip, bzip2, deflate, Snappy and LZ4, and gives a line for each record of a
+        SequenceFile or an Avro file. With the `tables` extra it gives a JSON object for each row of
+        Parquet or ORC. Any other file is given as it is.
 
         Raises:
             FileSystemError: The file is damaged, or reading it takes a class that only Java has.

@@ -7,6 +7,8 @@ import org.apache.hadoop.io.compress.*;
 
 /** Fills a folder with SequenceFiles of each class and compression, and another with odd ones. */
 public class WriteSequenceFiles {
+  static class OwnCodec extends DefaultCodec {}
+
   static Configuration conf = new Configuration();
 
   public static void main(String[] folders) throws Exception {
@@ -17,7 +19,9 @@ public class WriteSequenceFiles {
       many[i + 1] = new LongWritable(-i * 1000003L);
     }
     write(folders[0] + "/plain", CompressionType.NONE, null, many);
-    CompressionCodec[] codecs = {new DefaultCodec(), new GzipCodec(), new BZip2Codec()};
+    CompressionCodec[] codecs = {
+      new DefaultCodec(), new GzipCodec(), new BZip2Codec(), new SnappyCodec()
+    };
     for (CompressionCodec codec : codecs) {
       String name = folders[0] + "/" + codec.getClass().getSimpleName();
       write(name + "-block", CompressionType.BLOCK, codec, many);
@@ -40,7 +44,7 @@ public class WriteSequenceFiles {
       write(folders[0] + "/classes-" + i, CompressionType.NONE, null, others[i]);
     }
     write(folders[1] + "/map", CompressionType.NONE, null, new Text(), new MapWritable());
-    write(folders[1] + "/snappy", CompressionType.BLOCK, new SnappyCodec(), many);
+    write(folders[1] + "/own-codec", CompressionType.BLOCK, new OwnCodec(), many);
   }
 
   static void write(String path, CompressionType type, CompressionCodec codec, Writable... items)

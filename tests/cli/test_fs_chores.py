@@ -206,7 +206,7 @@ async def test_text_reads_what_hadoops_reads(sandbox, cli, java, cluster, folder
     assert [*map(json.loads, ours.splitlines())] == [*map(json.loads, records.out.splitlines())]
 
     done = await cli("fs", "-text", f"{folder}/odd/*", f"{folder}/read/short", code=1)
-    assert re.fullmatch(r".*MapWritable.*\n.*SnappyCodec.*\n", done.err)
+    assert re.fullmatch(r".*MapWritable.*\n.*OwnCodec.*\n", done.err)
     assert done.out == "a\n"
     for name in ("plain", "GzipCodec-block"):
         cut = (await cluster.fs.read_bytes(f"{folder}/read/{name}"))[:-3]
@@ -217,13 +217,13 @@ async def test_text_reads_what_hadoops_reads(sandbox, cli, java, cluster, folder
 @pytest.mark.parametrize(
     ("name", "content", "said"),
     [
-        ("a.lz4", b"\0\0\0\1", r"no codec for Hadoop's \.lz4"),
+        ("a.lzo", b"\0\0\0\1", r"no codec for Hadoop's \.lzo"),
         ("a.gz", b"plain text", "incorrect header"),
         ("a.gz", gzip.compress(b"text")[:-4], "Unexpected end"),
         ("a.avro", avro([{"shop": "x", "cents": 1}] * 99)[:-20], "cannot be shown"),
         ("a.avro", avro([]).replace(b'"long"', b'"lung"'), "schema is damaged"),
     ],
-    ids=["lz4", "not gzip", "cut gzip", "cut avro", "bad schema"],
+    ids=["lzo", "not gzip", "cut gzip", "cut avro", "bad schema"],
 )
 async def test_text_refuses_what_it_cannot_read(tmp_path, name, content, said):
     (tmp_path / name).write_bytes(content)
