@@ -17,15 +17,17 @@ from benchmarks.rows import (
     python_jobs,
     service,
     sites,
+    spark,
     tables,
 )
 from tests.support.sites import SITES, site_sandbox
 
 RACES = {
+    "spark": spark,
+    "tables": tables,
     "java": java_jobs,
     "sites": sites,
     "python": python_jobs,
-    "tables": tables,
     "local": local_jobs,
     "files": files,
     "commands": commands,

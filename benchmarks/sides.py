@@ -37,6 +37,13 @@ def job_side(bench: Bench, command: Callable[[str], list], spelling=bytes, judge
     return side
 
 
+def python_side(bench: Bench, work: str, source: str) -> Side:
+    """The side that runs a job of work.py on YARN, with default settings."""
+    return job_side(
+        bench, lambda output: python("python_job.py", "yarn", work, source, output), one_spelling
+    )
+
+
 def spark_side(bench: Bench, work: str, *sources: str, judge=None) -> Side:
     """The side that runs a function of spark_job.py. Its clock stops when the output is written."""
 

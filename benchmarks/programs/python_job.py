@@ -1,4 +1,4 @@
-"""Arguments: yarn or local, a job of work.py, the input, the output, and any key=value."""
+"""Arguments: yarn or local, a job of work.py, the input and the output."""
 
 import asyncio
 import sys
@@ -8,10 +8,9 @@ from work import JOBS
 from aioyarnmr import Cluster, Job
 
 
-async def main(runner, name, source, output, *settings):
-    conf = dict(setting.split("=") for setting in settings)
+async def main(runner, name, source, output):
     async with Cluster.local() if runner == "local" else Cluster() as cluster:
-        await Job(cluster, inputs=[source], output=output, conf=conf, **JOBS[name]).run()
+        await Job(cluster, inputs=[source], output=output, **JOBS[name]).run()
 
 
 asyncio.run(main(*sys.argv[1:]))

@@ -1,11 +1,13 @@
 """PySpark on YARN, at its best. Arguments: a function below, the output, and the inputs.
 
-It prints "written" as soon as the output is, so that stopping the session is not timed.
+It prints "written" as soon as the output is, so that stopping the session is not timed. `warm`
+does another function's work twice, and prints how long the second time took.
 """
 
 import json
 import os
 import sys
+import time
 from operator import add
 from pathlib import Path
 
@@ -36,6 +38,13 @@ def words(spark, output, source):
     """The lines are those that aioyarnmr writes, apart from how JSON is spelt."""
     counts = spark.sparkContext.textFile(source).flatMap(work.words).reduceByKey(add)
     counts.map(lambda pair: f"{json.dumps(pair[0])}\t{pair[1]}").saveAsTextFile(output)
+
+
+def warm(spark, output, name, *sources):
+    globals()[name](spark, f"{output}-first", *sources)
+    started = time.perf_counter()
+    globals()[name](spark, output, *sources)
+    print(json.dumps({"seconds": time.perf_counter() - started}), flush=True)
 
 
 def batch(spark, output, orders):

@@ -8,6 +8,14 @@ def words(line):
         yield word, 1
 
 
+def words_with_arrow(lines):
+    import pyarrow as pa
+    from pyarrow import compute
+
+    counts = compute.ascii_split_whitespace(pa.array(lines)).flatten().value_counts()
+    yield from zip(*(each.to_pylist() for each in counts.flatten()), strict=True)
+
+
 def neighbours(line):
     for pair in pairwise(word[:2] for word in line.split()):
         yield pair, 1
@@ -36,6 +44,12 @@ def size(key, lines):
 
 JOBS = {
     "combined": {"mapper": words, "combiner": total, "reducer": total},
+    "arrow": {
+        "mapper": words_with_arrow,
+        "batch_size": 200_000,
+        "combiner": total,
+        "reducer": total,
+    },
     "uncombined": {"mapper": words, "reducer": total},
     "tuple-keys": {"mapper": neighbours, "combiner": total, "reducer": total},
     "dict-values": {"mapper": places, "reducer": furthest},

@@ -4,10 +4,9 @@ import sys
 
 from aioyarnmr.submission.jvm_options import quick_start
 from benchmarks import texts
-from benchmarks.bench import PROGRAMS, python
-from benchmarks.sides import OUR_SETTINGS, job_side, mrjob, one_spelling
+from benchmarks.bench import PROGRAMS
+from benchmarks.sides import OUR_SETTINGS, job_side, mrjob, one_spelling, python_side
 
-LARGEST_SPLIT = "mapreduce.input.fileinputformat.split.maxsize"
 QUICK_JVMS = {
     "yarn.app.mapreduce.am.command-opts": f"-Xmx1024m {quick_start('')}",
     "mapreduce.map.java.opts": quick_start("", is_brief=False),
@@ -29,23 +28,8 @@ async def measure(bench):
         peers = {"mrjob": (theirs, target)}
         if with_floor:
             peers["by hand, with our settings"] = (by_hand, None)
-        if megabytes == 100:
-            peers |= {
-                f"ours with splits of {size} MB": (_ours(bench, work, source, size), None)
-                for size in (16, 32, 128)
-            }
-        ours = _ours(bench, work, source)
-        async for row in bench.race(name, ours, peers):
+        async for row in bench.race(name, python_side(bench, work, source), peers):
             yield row
-
-
-def _ours(bench, work, source, split_megabytes=None):
-    settings = [f"{LARGEST_SPLIT}={split_megabytes * 2**20}"] if split_megabytes else []
-
-    def command(output):
-        return python("python_job.py", "yarn", work, source, output, *settings)
-
-    return job_side(bench, command, one_spelling)
 
 
 def _peers(bench, work, source, is_small):

@@ -1,7 +1,7 @@
-"""The tiny Java job again, on site files in the style of each cluster manager."""
+"""The tiny jobs again, on site files in the style of each cluster manager."""
 
 from benchmarks.bench import python
-from benchmarks.sides import job_side, tiny_input
+from benchmarks.sides import job_side, python_side, spark_side, tiny_input
 
 SITES = {"ambari": "Ambari", "cloudera": "Cloudera Manager"}
 
@@ -13,5 +13,11 @@ async def measure(bench):
         f"Tiny Java job, on settings like {SITES[bench.site]}'s",
         job_side(bench, lambda output: python("java_job.py", jar, "default", source, output)),
         {"`hadoop jar`": (job_side(bench, lambda output: [*driver, output]), 3)},
+    ):
+        yield row
+    async for row in bench.race(
+        f"Tiny Python job, on settings like {SITES[bench.site]}'s",
+        python_side(bench, "combined", source),
+        {"PySpark": (spark_side(bench, "words", source), 4)},
     ):
         yield row
