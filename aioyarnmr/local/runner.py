@@ -40,11 +40,12 @@ from aioyarnmr.runners.output import (
     marker_of,
     remove,
 )
-from aioyarnmr.runners.protocol import PreparedJob
+from aioyarnmr.runners.protocol import USUAL_SPLIT, PreparedJob
 from aioyarnmr.runners.running_job import KnownJobs, RunningJob
 from aioyarnmr.runners.staging import STAGING_DIR, JobRecord, prepare_root, staging_root
 
 LARGEST_SPLIT = 16 * 2**20
+SHARE_OF_A_CORE = 2 * 2**20
 JOBS_BETWEEN_LOG_SWEEPS = 100
 _NO_APPLICATIONS = "This machine has no YARN applications, and so no logs of them."
 
@@ -103,8 +104,10 @@ class LocalJobRunner:
                 await claim.release(self._fs)
         return False
 
-    async def count_cores(self) -> int:
-        return CORES
+    async def choose_split_size(self, input_bytes: int) -> int:
+        # Tasks start so quickly here that even a small input is worth spreading over the cores.
+        maps = max(min(CORES, input_bytes // SHARE_OF_A_CORE), 1)
+        return min(input_bytes // maps + 1, USUAL_SPLIT)
 
     def count_active_jobs(self) -> int:
         return 0  # the number only spares a ResourceManager

@@ -18,6 +18,8 @@ from aioyarnmr.runners.output import OutputClaim
 from aioyarnmr.runners.running_job import RunningJob
 from aioyarnmr.runners.staging import JobRecord
 
+USUAL_SPLIT = 64 * 2**20
+
 
 @dataclass(frozen=True)
 class PreparedJob:
@@ -63,8 +65,8 @@ class Runner(Protocol):
     async def is_writing(self, job_id: JobID, output: str) -> bool:
         """Whether a job that holds `output` is live. One that is not is cleaned up after."""
 
-    async def count_cores(self) -> int:
-        """Over how many cores even a small input is worth spreading."""
+    async def choose_split_size(self, input_bytes: int) -> int:
+        """How much of so large an input one Python map should read."""
 
     def count_active_jobs(self) -> int:
         """How many of the jobs that were started here seem to be waiting or running."""

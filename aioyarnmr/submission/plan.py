@@ -85,8 +85,8 @@ async def make_plan(
     if job.is_python:
         found += [Found(item, None) for item in await describe_tables(fs, job, listings)]
         weights = [weight_of(group.read_as, job.definition.batch_size) for group in job.groups]
-        contents, cores = [listing.files for listing in listings], await runner.count_cores()
-        maps = await plan_maps(fs, conf, job.groups, contents, weights, cores)
+        contents = [listing.files for listing in listings]
+        maps = await plan_maps(fs, runner, conf, job.groups, contents, weights)
         input_bytes = round(sum(each.split.length * weights[each.group].jvm for each in maps))
         splits, items = await anyio.to_thread.run_sync(
             describe_maps, conf, job.groups, files, await fs.qualify("/"), maps

@@ -27,16 +27,13 @@ from aioyarnmr.python.runtime.framing import (
 )
 from aioyarnmr.python.runtime.ranges import SAMPLING
 from aioyarnmr.runners.cache_entries import CacheEntry
+from aioyarnmr.runners.protocol import USUAL_SPLIT, Runner
 from aioyarnmr.submission.cache_items import CacheItem
 from aioyarnmr.submission.python_settings import send_whole
 from aioyarnmr.submission.splits import compute_splits, input_format_name
 from aioyarnmr.submission.splits.combining import combine, work_in
 from aioyarnmr.submission.splits.formats import FORMAT_CLASS, SplitLimits, short_format_name
 from aioyarnmr.submission.splits.inputs import read_head
-
-PYTHON_SPLIT = 64 * 2**20
-# Where tasks start so quickly that each core is worth a map, a core gets at least this much.
-SHARE_OF_A_CORE = 2 * 2**20
 
 _MAPS = "mapreduce.job.maps"
 _SPLIT = "mapreduce.input.fileinputformat.split"
@@ -70,11 +67,11 @@ def weight_of(read_as: Format, batch_size: int | None) -> Weight:
 
 async def plan_maps(
     fs: FileSystem,
+    runner: Runner,
     conf: Configuration,
     groups: list[InputGroup],
     listings: list[list[FileStatus]],
     weights: list[Weight],
-    cores: int,
 ) -> list[MapInput]:
     """The job's maps, longest first. `listings` has the files of each group."""
     if f"{_SPLIT}.maxsize" in conf:
@@ -84,18 +81,22 @@ async def plan_maps(
         for files, weight in zip(listings, weights, strict=True)
     ]
     total = sum(sizes)
-    largest = conf.get_long_bytes(f"{_SPLIT}.maxsize", PYTHON_SPLIT) or PYTHON_SPLIT
-    wanted = max(math.ceil(total / largest), min(cores, total // SHARE_OF_A_CORE), 1)
-    if conf.is_chosen(_MAPS):
-        wanted = max(conf.get_int(_MAPS, wanted), 1)
+    largest = conf.get_long_bytes(f"{_SPLIT}.maxsize", 0)
+    wanted, least = conf.get_int(_MAPS, 1), 0
+    if not conf.is_chosen(_MAPS):
+        size = largest if largest > USUAL_SPLIT else await runner.choose_split_size(total)
+        wanted = math.ceil(total / min(size, largest or size))
+        if size > USUAL_SPLIT and not largest:
+            least = largest = size  # or Hadoop would stop at a block
+    largest = largest or USUAL_SPLIT
     if "SequenceFile" in short_format_name(conf):
         await _frame_sequence_files(fs, conf, [file for files in listings for file in files])
 
     maps: list[MapInput] = []
     for number, (group, files) in enumerate(zip(groups, listings, strict=True)):
         share = math.ceil(wanted * sizes[number] / max(total, 1))
-        own_largest = math.ceil(largest / weights[number].python)
-        splits = await _split_files(fs, conf, files, max(share, 1), own_largest)
+        limits = (math.ceil(each / weights[number].python) for each in (least, largest))
+        splits = await _split_files(fs, conf, files, max(share, 1), *limits)
         is_text = group.read_as.name != "bytes" and not isinstance(group.read_as, Table)
         if is_text and "SequenceFile" not in short_format_name(conf):
             await _check_cut_files(fs, splits)
@@ -109,11 +110,17 @@ async def plan_maps(
 
 
 async def _split_files(
-    fs: FileSystem, job_conf: Configuration, files: list[FileStatus], maps: int, largest: int
+    fs: FileSystem,
+    job_conf: Configuration,
+    files: list[FileStatus],
+    maps: int,
+    least: int,
+    largest: int,
 ) -> list[Split]:
     """Hadoop's own splits. Unless the job names an input format, the small ones are combined."""
     conf = job_conf.copy()
     conf[_MAPS] = maps  # Streaming's API would cut even a small file in two
+    conf[f"{_SPLIT}.minsize"] = max(conf.get_int(f"{_SPLIT}.minsize", 1), least)
     delimiter = conf.get(DELIMITER, "")
     overlaps = any(delimiter.startswith(delimiter[at:]) for at in range(1, len(delimiter)))
     if overlaps and short_format_name(conf) in ("TextInputFormat", "CombineTextInputFormat"):

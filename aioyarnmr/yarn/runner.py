@@ -47,6 +47,7 @@ from aioyarnmr.yarn.launch_context import PRIORITY, launch_context, queue_of
 from aioyarnmr.yarn.logs import ContainerLogs
 from aioyarnmr.yarn.poller import Poller, WaitingJobs
 from aioyarnmr.yarn.servers import Servers
+from aioyarnmr.yarn.split_size import choose_split_size
 from aioyarnmr.yarn.sweep import find_leftovers
 from aioyarnmr.yarn.tokens import JobTokens
 
@@ -131,8 +132,8 @@ class YarnRunner:
                 await self._settle_by_names(OutputClaim(output, job_id), job.status)
         return not job.status.is_complete
 
-    async def count_cores(self) -> int:
-        return 1  # each map costs a JVM, which a small input does not earn back
+    async def choose_split_size(self, input_bytes: int) -> int:
+        return await choose_split_size(self._servers, input_bytes)
 
     def count_active_jobs(self) -> int:
         cutoff = time.monotonic() - UNWATCHED_SECONDS
