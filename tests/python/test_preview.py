@@ -84,8 +84,10 @@ async def test_it_fails_in_the_words_of_the_real_job_and_writes_nothing(cluster,
 
     with pytest.raises(JobFailedError) as real:
         await job.run(verbose=True)
-    for part in ("cause", "summary", "input_file", "place", "details", "advice"):
+    for part in ("cause", "summary", "input_file", "place", "advice"):
         assert getattr(previewed.value.diagnosis, part) == getattr(real.value.diagnosis, part)
+    for caught in (previewed, real):  # the rest of a traceback differs between versions of Python
+        assert "in price\n    yield line, int(line)" in caught.value.diagnosis.details
     shown = capsys.readouterr().err + str(real.value)
     assert "Status : FAILED\n" in shown
     assert "PipeMapRed" not in shown
