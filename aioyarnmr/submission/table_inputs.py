@@ -1,17 +1,22 @@
 """What a job needs for its tables: their files, their columns, and a way for tasks to HDFS."""
 
+from contextlib import suppress
 from functools import partial
+from pathlib import PurePosixPath
 
 import anyio.to_thread
 
 from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.conf import Configuration
+from aioyarnmr.errors import UnsupportedError
 from aioyarnmr.formats import InputGroup, Table
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.hdfs.webhdfs import UMASK, allowed_by
 from aioyarnmr.models.files import FileStatus
+from aioyarnmr.python.packing import OUTPUT_TABLE
 from aioyarnmr.python.runtime.framing import TABLE_LINK
 from aioyarnmr.python.runtime.spec import ALLOWED_MODE
+from aioyarnmr.runners.output import OUTPUT
 from aioyarnmr.submission.cache_items import CacheItem
 from aioyarnmr.submission.job_conf import ConfiguredJob, uses_tables
 from aioyarnmr.submission.splits.inputs import list_inputs, match_input
@@ -45,6 +50,7 @@ async def describe_tables(
     if not (job.needs and uses_tables(job.definition, job.groups)):
         return []
     if not await fs.is_local():
+        await _refuse_encrypted(fs, job, listings)
         job.needs.implied = {*job.needs.implied, HDFS_CLIENT}
         job.conf[ALLOWED_MODE] = allowed_by(job.conf.get(UMASK, "022")) & 0o777
     await import_reading()
@@ -58,3 +64,22 @@ async def describe_tables(
             link, content = f"{TABLE_LINK}{number}", await anyio.to_thread.run_sync(opened.dump)
             items.append(CacheItem(link, link, content=content))
     return items
+
+
+async def _refuse_encrypted(fs: FileSystem, job: ConfiguredJob, listings: list[Listing]) -> None:
+    """hdfs-native's wheels are built without the means to decrypt."""
+    files = [
+        file
+        for group, listing in zip(job.groups, listings, strict=True)
+        if isinstance(group.read_as, Table)
+        for file in listing.files
+    ]
+    for parent in PurePosixPath(job.conf[OUTPUT]).parents if OUTPUT_TABLE in job.conf else ():
+        with suppress(FileNotFoundError):
+            files.append(await fs.stat(parent))
+            break
+    if secret := next((file for file in files if file.encrypted), None):
+        raise UnsupportedError(
+            f"{secret.path} is in an encryption zone, where tasks cannot read or write a table.",
+            "Only jobs on lines of text or Java's own formats work there.",
+        )

@@ -165,12 +165,14 @@ class OpenTable:
             missing += [name for name in declared if name not in found]
         if missing and self._reader.in_files:
             is_sample = len(self._listing.files) > FILES_SAMPLED
+            hint = " If only a few files have it, give its type in the schema." * is_sample
+            if isinstance(table, Csv):
+                hint = " If lines stand above the header, pass them with {Csv(skip_lines=...)}."
             raise self._error(
                 f"The table at {self._listing.files[0].path} has no column {missing[0]!r}"
                 f"{' in the files that were looked at' if is_sample else ''}. It has: "
                 f"{', '.join(found)}.",
-                "Correct the name."
-                + " If only a few files have it, give its type in the schema." * is_sample,
+                Advice(f"Correct the name.{hint}"),
             )
 
 

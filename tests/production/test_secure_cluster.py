@@ -18,6 +18,7 @@ from tests.production.suites.support import (
     reached,
     word_count,
 )
+from tests.production.suites.tables import TestTables  # noqa: F401
 from tests.production.suites.tokens import TestTokens, tap  # noqa: F401
 from tests.production.suites.zones import TestZones, zone  # noqa: F401
 from tests.support.jobs import cancel, until

@@ -104,6 +104,11 @@ async def test_a_fault_is_named_with_its_file_and_line(house, content, message):
         await house.run({"a": content}, read_as=Csv(schema={"n": int}), mapper=copy)
 
 
+async def test_a_file_that_lacks_its_header_is_noticed(house):
+    with pytest.raises(JobDefinitionError, match="/b has none of the table's columns"):
+        await house.run({"a": CLEAN, "b": "009,Oslo\n010,Lima\n"}, read_as="csv", mapper=copy)
+
+
 async def test_bad_rows_can_be_skipped_and_are_counted(house):
     files, typed = {"a": b"n,b\n1,x\n2\nthree,x\n4,\xff\n5,y\n"}, Csv(schema={"n": int})
     rows = await house.values(files, read_as=typed, mapper=copy, decode_errors="skip")

@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from datetime import datetime
 
 import pytest
 
@@ -11,12 +12,16 @@ from tests.tables.tasks import as_seen, by_line, copy, fail_at_first, nothing, t
 from tests.tables.warehouse import (
     FILES,
     IN_PARTS,
+    MANY,
     NUMBERS,
+    PARTED,
     REVENUE,
     ROWS,
     SCHEMA,
     SPLIT_SIZE,
     Warehouse,
+    as_orc,
+    as_parquet,
     by,
 )
 
@@ -71,10 +76,12 @@ async def _all_types(house, python):
     job = await house.run(inputs=inputs, mapper=as_seen, python=python)
     assert sorted([row async for _, row in job.results()]) == sorted(map(repr, ROWS * len(FILES)))
     for kind in Parquet, Orc:
-        settings = {"mapper": copy, "write_as": kind(partition_by="id"), "python": python}
-        job = await house.run(inputs=inputs[:1], **settings)
-        rows = [row | {"id": int(row["id"])} async for _, row in job.results()]
-        assert by("id", rows) == by("id", ROWS)
+        settings = {"mapper": copy, "write_as": kind(partition_by="part"), "python": python}
+        rows = await house.values({"a": as_parquet(MANY, PARTED)}, read_as="parquet", **settings)
+        assert by("id", rows) == MANY
+    far = as_orc([{"at": [datetime(9999, 12, 31)]}])
+    said = await house.failure({"a": far}, read_as="orc", mapper=copy, python=python)
+    assert "only the years 1678 to 2261" in said
 
 
 CASES = (_join, _split_file, _failed_attempt, _empty_result)

@@ -12,7 +12,7 @@ from pyarrow import dataset
 
 from aioyarnmr import Command, Csv, JobFailedError, Orc, Parquet, PathNotFoundError
 from tests.tables.tasks import copy, fail_at_first
-from tests.tables.warehouse import REVENUE, ROWS, SCHEMA, as_parquet, by
+from tests.tables.warehouse import MANY, PARTED, REVENUE, ROWS, SCHEMA, as_parquet, by
 
 LINE = {"a": "x\n"}
 TWO_TASKS = {"a": "0\n", "b": "1\n"}
@@ -45,6 +45,12 @@ async def test_rows_keep_their_values(house, kind, schema):
     assert await house.files_of(house.last) == ["_SUCCESS", f"part-00000.{kind.name}"]
     if schema:
         assert (await house.last.to_arrow()).schema == SCHEMA
+
+
+@pytest.mark.parametrize("kind", [Parquet, Orc])
+async def test_nested_values_stay_with_their_rows_across_partitions(house, kind):
+    settings = {"read_as": "parquet", "write_as": kind(partition_by="part")}
+    assert by("id", await house.values({"a": as_parquet(MANY, PARTED)}, **settings)) == MANY
 
 
 async def test_a_table_is_converted_with_no_function(house):

@@ -48,6 +48,10 @@ ROWS = [
 ]
 
 
+PARTED = SCHEMA.append(pa.field("part", pa.string()))
+MANY = [ROWS[n * n % 7 % 3] | {"id": n, "part": f"p{n % 3}"} for n in range(5000)]
+
+
 def _table(rows, schema):
     return rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows, schema)
 

@@ -16,6 +16,8 @@ from .values import cast, retype, to_array
 BATCH_BYTES = 8 << 20
 _READ_BYTES = 1 << 20
 _SYNC_BYTES = 16
+# The last six digits that overflow leaves of a time in the years 1 to 9999 that ends in 0s or 9s.
+_WRAPPED = {(end - turns * 2**64) % 10**6 for turns in range(-4, 15) for end in (0, -1000)}
 
 
 class Selection(NamedTuple):
@@ -116,7 +118,28 @@ class OrcFile(TableFile):
         for number in range(count):
             if selection.start <= (2 * number + 1) * self.size // (2 * count) < selection.end:
                 stripe = self._reader.read_stripe(number, columns)
+                for array in stripe.columns:
+                    _refuse_wrapped_times(array)
                 yield from pa.Table.from_batches([stripe]).to_batches(selection.rows)
+
+
+def _refuse_wrapped_times(array: pa.Array) -> None:
+    """pyarrow reads ORC's timestamps as 64 bits of nanoseconds, and older releases overflow.
+
+    A stand-in such as 9999-12-31 then has an odd fraction of a second, which gives it away.
+    """
+    if pa.types.is_map(array.type):
+        _refuse_wrapped_times(array.items)
+    elif pa.types.is_struct(array.type) or pa.types.is_list(array.type):
+        for part in array.flatten() if pa.types.is_struct(array.type) else [array.values]:
+            _refuse_wrapped_times(part)
+    elif pa.types.is_timestamp(array.type):
+        from pyarrow import compute
+
+        times = array.view(pa.timestamp("ns"))
+        odd = times.filter(compute.not_equal(compute.nanosecond(times), 0)).view(pa.int64())
+        if len(odd) and all(each % 10**6 in _WRAPPED for each in odd[:100].to_pylist()):
+            raise ValueError("it has a timestamp that is out of range for nanosecond resolution")
 
 
 class AvroFile(TableFile):

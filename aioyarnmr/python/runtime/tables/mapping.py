@@ -65,6 +65,8 @@ class RowReader:
                 file, size = storage.open(path_of(uri))
             except (OSError, RuntimeError) as error:
                 raise TaskError(f"Cannot read the input {uri}: {error}.", "input") from None
+            if piece.ends_file and size - (piece.start + piece.length) not in (0, 1):
+                raise TaskError(f"{uri} has changed since the job was submitted.", "input")
             with file:
                 opened = self._table.open(file, uri, size)
                 batches = self._table.read(opened, piece, self._batch_size or ROWS_AT_A_TIME)

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..failures import TaskError
+from ..failures import TaskError, excerpt
 from ..framing import HEAD_BYTES, Piece, foreign_format
 from .csv_files import CsvFile
 from .files import AvroFile, OrcFile, ParquetFile, Selection, TableFile
@@ -92,6 +92,7 @@ class TableReader:
     def learn(self, file: TableFile) -> dict[str, str]:
         """Takes in the file's columns. Returns the file's name for each that is to be read."""
         folded = [name.casefold() for name in file.types]
+        self._check_is_named(file, folded)
         names = {}
         for own, kind in file.types.items():
             # Hive takes no notice of case, unless it is all that tells two columns apart.
@@ -164,6 +165,18 @@ class TableReader:
             values[name] = self._cast(pa.array([text], pa.string()), field, folder)[0]
         return values
 
+    def _check_is_named(self, file: TableFile, folded: list[str]) -> None:
+        """A first row may have been taken for a header, and old Hive numbered ORC's columns."""
+        known = [name.casefold() for name in self._types]
+        is_doubtful = self._format == "csv" or "_col0" in (*folded, *known)
+        if is_doubtful and known and folded and set(known).isdisjoint(folded):
+            raise TaskError(
+                f"{file.uri} has none of the table's columns, {excerpt(self.in_files)}. It has "
+                f"{excerpt(list(file.types))}.",
+                "input",
+                "Check that it names its columns as the others do, or make it an Input of its own.",
+            )
+
     def _spell(self, name: str) -> str:
         is_known = name in self._types or name in self.declared or name in (self._chosen or ())
         spelling = self._spellings.setdefault(name.casefold(), name)
@@ -191,8 +204,9 @@ class TableReader:
             if self._format in what.lower() or self._format == "csv":
                 what = ""
             problem = f"it is {what}" if what else str(error).strip().rstrip(".") or repr(error)
-            raise TaskError(
-                f"{uri} cannot be read as {self._format}: {problem}.",
-                "input",
-                advice if what else "Check {read_as=}, and that the file is whole.",
-            ) from None
+            if "out of range for nanosecond" in problem:
+                advice = "pyarrow reads only the years 1678 to 2261 from ORC: leave the column out."
+            elif not what:
+                advice = "Check {read_as=}, and that the file is whole."
+            problem = f"{uri} cannot be read as {self._format}: {problem}."
+            raise TaskError(problem, "input", advice) from None

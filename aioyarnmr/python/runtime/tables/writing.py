@@ -339,9 +339,9 @@ class Output:
             for batch in batches:
                 held.append(_conformed(batch, schema))
                 if (size := size + held[-1].nbytes) > _GROUP_BYTES:
-                    writer.write(pa.Table.from_batches(held, schema))
-                    held, size = [], 0
-            writer.write(pa.Table.from_batches(held, schema))
+                    writer.write(_in_one_piece(held, schema))
+                    size = 0
+            writer.write(_in_one_piece(held, schema))
             writer.close()
         except ARROW_ERRORS as error:
             problem = f"The rows cannot be written as {self._format}: {error}."
@@ -360,6 +360,13 @@ def _conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     found, nulls = dict(zip(batch.schema.names, batch.columns)), pa.nulls(len(batch))
     arrays = [cast(found.get(field.name, nulls), field.type) for field in schema]
     return pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+
+def _in_one_piece(batches: list[pa.RecordBatch], schema: pa.Schema) -> pa.Table:
+    """Empties the list. Given a slice of structs, pyarrow's ORC writer takes the wrong rows."""
+    columns = [pa.concat_arrays(each) for each in zip(*(batch.columns for batch in batches))]
+    batches.clear()
+    return pa.Table.from_arrays(columns, schema=schema) if columns else schema.empty_table()
 
 
 def _open_writer(format_name: str, file: Any, schema: pa.Schema, options: dict[str, Any]) -> Any:
