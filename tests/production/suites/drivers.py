@@ -54,7 +54,7 @@ class TestDrivers:
         await workspace.cluster.fs.write_bytes(f"{zone}/grep.txt", TEXT)
         async with (
             by_url(sandbox, auth=sandbox.kerberos(sandbox.proxy_user)) as service,
-            by_url(sandbox, auth=await workspace.cluster.get_credentials()) as by_token,
+            sandbox.connect(auth=await workspace.cluster.get_credentials()) as by_token,
         ):
             pi = example(sandbox, workspace, "pi", "2", "50", cluster=service.as_user(sandbox.user))
             paths = f"{zone}/grep.txt", f"{zone}/found"
