@@ -25,6 +25,7 @@ SETTINGS = {
     "spark.executor.cores": os.cpu_count(),
     "spark.sql.shuffle.partitions": os.cpu_count(),
     "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
     "spark.sql.execution.arrow.maxRecordsPerBatch": table_work.BATCH_ROWS,
     f"{CLOSE}.initial.delay.ms": 5,
     f"{CLOSE}.retries": 12,
