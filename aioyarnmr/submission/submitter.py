@@ -213,10 +213,12 @@ class JobSubmitter:
 
     async def _submit_once(self, job: ConfiguredJob, key: str, say: Say) -> RunningJob:
         """Attach to the key's job, or become it."""
+        mappers = sorted({role_name(group.mapper) for group in job.groups if group.mapper})
         fingerprint = {
             "input": sorted(job.inputs),
             "output": job.conf.get(OUTPUT),
             "mapper": role_name(job.definition.mapper),
+            "list of the inputs' mappers": mappers or None,
             "reducer": role_name(job.definition.reducer),
         }
         store = store_folder(job.conf, await self._runner.get_user())

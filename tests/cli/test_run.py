@@ -2,6 +2,8 @@
 
 import pytest
 
+from aioyarnmr import Job
+
 TASKS = """\
 import os
 from helper import split
@@ -105,3 +107,17 @@ async def test_a_preview_prints_pairs_and_writes_nothing(run, tmp_path):
     assert (await run("--preview", "--json")).json[-1] == ["later", 1]
     assert "ZeroDivisionError" in (await run("--mapper", "broken", "--preview", code=1)).err
     assert not (tmp_path / "out").exists()
+
+
+async def test_a_job_of_another_process_is_an_input(cli, workspace, tmp_path):
+    first = Job(
+        workspace.cluster,
+        inputs=[workspace.input],
+        output=workspace.output,
+        mapper=lambda line: [((word, len(word)), 1) for word in line.split()[:1]],
+    )
+    await first.run()
+    (tmp_path / "next.py").write_text("def mapper(key, one):\n    yield key[0], key[1]\n")
+    flags = "--input-job", first.id, "--output", f"{workspace.output}2", "--preview", "--json"
+    shown = await cli("run", tmp_path / "next.py", *flags)
+    assert shown.json == [list(key) async for key, _ in first.results()] != []

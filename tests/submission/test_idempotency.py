@@ -10,7 +10,14 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from aioyarnmr import Command, JobDefinitionError, JobNotFoundError, RunState, SubmissionError
+from aioyarnmr import (
+    Command,
+    Input,
+    JobDefinitionError,
+    JobNotFoundError,
+    RunState,
+    SubmissionError,
+)
 from tests.support.jobs import Workspace, cancel, until
 from tests.support.relay import Relay
 
@@ -148,6 +155,24 @@ async def test_a_key_is_not_reused_for_another_job(workspace, change):
     await first.submit()
     with pytest.raises(JobDefinitionError, match=f"belongs to {first.id}"):
         await first.copy(**change).submit()
+
+
+async def test_a_key_is_not_reused_with_another_mapper_for_an_input(workspace):
+    def first_word(line):
+        yield line.split()[0], 1
+
+    def last_word(line):
+        yield line.split()[-1], 1
+
+    def job(mapper):
+        inputs = [Input(workspace.input, mapper=mapper)]
+        return workspace.parked(idempotency_key=KEY, inputs=inputs, mapper=None)
+
+    await (first := job(first_word)).submit()
+    await (again := job(first_word)).submit()
+    assert again.id == first.id
+    with pytest.raises(JobDefinitionError, match="last_word"):
+        await job(last_word).submit()
 
 
 async def test_a_key_belongs_to_one_user(sandbox, workspace):
