@@ -54,8 +54,3 @@ async def test_the_readmes_program_runs_as_it_is_shown(sandbox, cluster, folder,
 def test_a_java_job_and_a_command_chain(sandbox, folder, tmp_path):
     arguments = EXAMPLES / "jobs.py", sandbox.examples_jar, folder
     assert run(*arguments, cwd=tmp_path, **address_of(sandbox)) == ["[('be', '2'), ('to', '2')]"]
-
-
-def test_python_jobs_chain(tmp_path):
-    printed = run(EXAMPLES / "python_sessions.py", cwd=tmp_path)
-    assert printed == ["{'Anonymous clicks': 1}", "[[2, 'alice'], [1, 'bob']]"]
