@@ -438,7 +438,8 @@ def _describe(task: aioyarnmr.TaskReport) -> str:
     parts = [f"{each.path}:{each.start}+{each.length}" for each in task.inputs[:_INPUTS_NAMED]]
     if more := task.inputs[_INPUTS_NAMED:]:
         parts.append(f"and {len(more)} more")
-    said = task.attempts[-1].status if task.attempts else ""
+    # The last attempt may be a speculative one, which lost and said nothing.
+    said = task.status or (task.attempts[-1].status if task.attempts else "")
     return f"{task.id}\t{_seconds(task):.1f} s\t{' '.join(parts) or one_line(said, 200)}"
 
 

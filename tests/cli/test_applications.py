@@ -9,7 +9,17 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from aioyarnmr import ApplicationSubmission, Cluster, Command, FileRange, Job
+from aioyarnmr import (
+    ApplicationSubmission,
+    Cluster,
+    Command,
+    FileRange,
+    Job,
+    TaskAttempt,
+    TaskReport,
+    TaskState,
+)
+from aioyarnmr.cli.job import _describe
 from tests.support.jobs import Workspace, until
 
 PROGRAM = "echo hello from a shell > <LOG_DIR>/greeting; sleep 600"
@@ -226,3 +236,13 @@ async def test_a_history_names_slow_tasks_and_is_read_under_any_name(
         assert done.out.startswith(f"Hadoop job: {job.id}\n")
     assert "--local" in (await cli("job", "-history", "kept", cwd=tmp_path, code=1)).err
     assert "does not begin as" in (await cli("job", "-history", job.inputs[0], code=1)).err
+
+
+def test_a_slow_task_is_described_by_the_attempt_that_won():
+    task, said = "task_1_0001_r_000000", "Heaviest key: 42, with 9 of 10 values"
+    attempts = (
+        TaskAttempt(id="attempt_1_0001_r_000000_0", state=TaskState.SUCCEEDED, status=said),
+        TaskAttempt(id="attempt_1_0001_r_000000_1", state=TaskState.KILLED),
+    )
+    report = TaskReport(id=task, state=TaskState.SUCCEEDED, status=said, attempts=attempts)
+    assert _describe(report).endswith(said)
