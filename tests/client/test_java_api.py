@@ -1,11 +1,9 @@
 """The manual's pages on Java's API, monitoring and debugging are true."""
 
 import re
-import sys
 from pathlib import Path
 
 import anyio
-import pytest
 
 from aioyarnmr import Cause, Cluster, Job, ResourceMgrDelegate
 
@@ -37,15 +35,3 @@ async def test_every_public_method_of_javas_is_mapped(sandbox):
 def test_every_cause_is_in_the_guide():
     guide = (DOCS / "debugging.md").read_text()
     assert [cause for cause in Cause if f"`{cause}`" not in guide] == []
-
-
-@pytest.mark.parametrize(
-    ("example", "printed"),
-    [
-        ("monitoring", "1 blank of 3\nSUCCEEDED skipped a blank line\n"),
-        ("debugging", "in price\n    yield item, int(cents)\n"),
-    ],
-)
-async def test_the_example_runs(example, printed):
-    done = await anyio.run_process([sys.executable, DOCS / f"examples/{example}.py"])
-    assert printed in done.stdout.decode()

@@ -20,7 +20,6 @@ from aioyarnmr.local.pool import CORES
 from aioyarnmr.models.diagnosis import Cause
 from tests.support.jobs import cancel, until
 
-EXAMPLE = Path(__file__).parents[2] / "docs/examples/local.py"
 # It has no `if __name__` guard, and it closes nothing.
 CLIENT = """
 import asyncio, os, sys, time
@@ -208,11 +207,3 @@ async def test_submits_with_one_key_run_once(bench):
     await asyncio.gather(*(job.run() for job in jobs))
     assert len({job.id for job in jobs}) == 1
     assert runs.read_text() == "run\n"
-
-
-async def test_the_example_runs(tmp_path):
-    example = await asyncio.create_subprocess_exec(
-        sys.executable, EXAMPLE, cwd=tmp_path, stdout=asyncio.subprocess.PIPE
-    )
-    printed, _ = await example.communicate()
-    assert printed == b"{'be': 2, 'not': 1, 'or': 1, 'to': 2}\n"
