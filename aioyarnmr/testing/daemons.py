@@ -212,8 +212,7 @@ class Daemons:
 
     async def _start_kerberos(self) -> None:
         plan = self._plan
-        principals = [f"{service}/localhost" for service in SERVICE_USERS]
-        principals += [f"HTTP/{node.host}" for node in plan.workers]
+        principals = [f"{service}/localhost" for service in (*SERVICE_USERS, "HTTP")]
         principals += [SUPERUSER, *plan.users]
         paths = [plan.folder / "kdc", plan.folder / "kdc/kdc.properties", plan.keytab]
         command = java(plan, "minikdc.MiniKdc", *map(str, paths), *dict.fromkeys(principals))

@@ -114,6 +114,8 @@ class Sandbox:
         except ValidationError as error:
             first = error.errors()[0]
             raise ConfigurationError(f"Sandbox's {first['loc'][0]}: {first['msg']}.") from None
+        if kerberos and self._options.nodes > 1:  # the further DataNodes cannot call the NameNode
+            raise ConfigurationError("A sandbox with Kerberos has one node.", "Leave out nodes.")
         self._hadoop_home, self._java_home = hadoop_home, java_home
         self._running: Plan | None = None
         self._warden: Warden | None = None

@@ -72,7 +72,6 @@ def node_settings(plan: Plan, daemon: str) -> dict[str, str]:
     else:
         values = _data_node(plan, node) | {
             "hadoop.rpc.socket.factory.class.default": "org.apache.hadoop.net.NodeSocketFactory",
-            "ipc.client.bind.wildcard.addr": True,  # or under Kerberos it binds the socket again
         }
     return {key: to_text(value) for key, value in values.items()}
 
@@ -261,8 +260,6 @@ def _kerberos(plan: Plan) -> Values:
         "signature.secret.file": plan.secret_file,
         "token.validity": plan.cookie_lifetime,
     }
-    if plan.nodes > 1:
-        web["kerberos.principal"] = "*"  # each node's own, from the keytab
     hdfs = {"kerberos.principal": service_principal(SUPERUSER), "keytab.file": plan.keytab}
     values: Values = {
         "hadoop.security.authentication": "kerberos",
