@@ -53,19 +53,15 @@ async def test_a_secure_one_is_reached_with_its_keytab(offline, tmp_path):
 
 @pytest.mark.exhaustive
 @pytest.mark.usefixtures("sandbox")
-@pytest.mark.parametrize("security", [[], ["--kerberos", "--tls"]], ids=["simple", "secure"])
-async def test_two_nodes_run_a_job_in_an_encryption_zone(offline, tmp_path, security):
-    if security:
-        pytest.importorskip("gssapi")
-    async with offline.start("sandbox", "--nodes", "2", "--zone", "safe", *security) as process:
-        lines, env = await printed_by(process)
-        login = ("--keytab", lines[-1][-2], "--principal", lines[-1][-1]) if security else ()
+async def test_two_nodes_run_a_job_in_an_encryption_zone(offline, tmp_path):
+    async with offline.start("sandbox", "--nodes", "2", "--zone", "safe") as process:
+        _, env = await printed_by(process)
         await anyio.Path(tmp_path, "in").write_text("secret\n")
-        await offline("fs", "-put", str(tmp_path / "in"), "safe/in", *login, env=env)
+        await offline("fs", "-put", str(tmp_path / "in"), "safe/in", env=env)
         job = ("-input", "safe/in", "-output", "safe/out", "-mapper", "cat", "-reducer", "cat")
-        await offline("streaming", *job, *login, env=env)
-        assert (await offline("fs", "-cat", "safe/out/part-*", *login, env=env)).out == "secret\t\n"
-        assert "2 running" in (await offline("doctor", *login, env=env)).out
+        await offline("streaming", *job, env=env)
+        assert (await offline("fs", "-cat", "safe/out/part-*", env=env)).out == "secret\t\n"
+        assert "2 running" in (await offline("doctor", env=env)).out
 
         blocks = [path async for path in anyio.Path(env["AIOYARNMR_SANDBOX"]).glob("data/**/blk_*")]
         assert blocks

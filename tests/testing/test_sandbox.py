@@ -87,6 +87,8 @@ async def test_what_needs_another_option_or_name_says_so(sandbox):
         ({"version": "2.7.3"}, "3.4.2"),
         ({"user": "alice; reboot"}, "user"),
         ({"timeout": 0}, "timeout"),
+        ({"nodes": 0}, "nodes"),
+        ({"nodes": 3, "kerberos": True}, "one node"),
         ({"conf": {"dfs.replication": None}}, "conf"),
     ],
 )
