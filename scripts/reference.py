@@ -119,7 +119,8 @@ def _attributes(owner: griffe.Class, attributes: list[griffe.Attribute]) -> Iter
         kind = _type(each.annotation or "", owner.package)
         if _is_keyword(each):
             default, key = _default(each)
-            meaning = _text(each) + (f" Stored as `{key}`." if key else "")
+            meaning = _text(each) or _meanings(each.parent).get(each.name, "")
+            meaning += f" Stored as `{key}`." if key else ""
             fields.append([_code(each.name), _code(kind), _code(default), meaning])
         elif each.docstring or (kind and is_bare and "instance-attribute" in each.labels):
             others.append([_code(each.name), _code(kind), _text(each)])
@@ -127,6 +128,16 @@ def _attributes(owner: griffe.Class, attributes: list[griffe.Attribute]) -> Iter
         yield _table(["Keyword and attribute", "Type", "Default", "Meaning"], fields)
     if others:
         yield _table(["Attribute", "Type", "Meaning"], others)
+
+
+def _meanings(owner: griffe.Object) -> dict[str, str]:
+    """What the `Attributes:` section of a class's docstring says of each."""
+    return {
+        each.name: each.description
+        for section in (owner.docstring.parse(warnings=False) if owner.docstring else [])
+        if isinstance(section, griffe.DocstringSectionAttributes)
+        for each in section.value
+    }
 
 
 def _is_keyword(attribute: griffe.Attribute) -> bool:
@@ -198,8 +209,11 @@ def _docstring(thing: griffe.Object) -> Iterator[str]:
             rows = [[_code(str(each.annotation)), each.description] for each in section.value]
             yield _table(["Raises", "When"], rows)
         elif isinstance(section, griffe.DocstringSectionAttributes):
-            rows = [[_code(each.name), each.description] for each in section.value]
-            yield _table(["Attribute", "Meaning"], rows)
+            # Keywords have a table of their own, with their types and defaults.
+            keywords = [name for name, each in thing.attributes.items() if _is_keyword(each)]
+            others = [each for each in section.value if each.name not in keywords]
+            if rows := [[_code(each.name), each.description] for each in others]:
+                yield _table(["Attribute", "Meaning"], rows)
         else:
             raise ValueError(f"{thing.path} has a section that is not Args, Attributes or Raises.")
 
