@@ -17,7 +17,7 @@ from aioyarnmr.submission.cache import DistributedCache, Found
 from aioyarnmr.submission.conflicts import Conflicts
 from aioyarnmr.submission.java_classes import writes_files
 from aioyarnmr.submission.job_conf import INPUTS, ConfiguredJob
-from aioyarnmr.submission.python_splits import describe_maps, plan_maps, weight_of
+from aioyarnmr.submission.python_splits import describe_maps, plan_maps
 from aioyarnmr.submission.splits import Split, compute_splits
 from aioyarnmr.submission.splits.inputs import check_bzip2_files
 from aioyarnmr.submission.table_inputs import describe_tables, list_group
@@ -83,15 +83,14 @@ async def make_plan(
         await conflicts.check_replaceable(output, [*needed, staging_root, await fs.resolve(".")])
     await check_bzip2_files(fs, files, conf)
     if job.is_python:
-        found += [Found(item, None) for item in await describe_tables(fs, job, listings)]
-        weights = [weight_of(group.read_as, job.definition.batch_size) for group in job.groups]
+        tables, weights = await describe_tables(fs, job, listings)
         contents = [listing.files for listing in listings]
         maps = await plan_maps(fs, runner, conf, job.groups, contents, weights)
         input_bytes = round(sum(each.split.length * weights[each.group].jvm for each in maps))
         splits, items = await anyio.to_thread.run_sync(
             describe_maps, conf, job.groups, files, await fs.qualify("/"), maps
         )
-        found += [Found(item, None) for item in items]
+        found += [Found(item, None) for item in [*tables, *items]]
     else:
         splits = await compute_splits(fs, files, conf)
         input_bytes = sum(split.length for split in splits)

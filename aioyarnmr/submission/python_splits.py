@@ -13,7 +13,7 @@ import anyio.to_thread
 from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import Advice, JobDefinitionError
-from aioyarnmr.formats import Csv, Format, InputGroup, Table
+from aioyarnmr.formats import InputGroup, Table
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.models.files import FileRange, FileStatus, Split
 from aioyarnmr.models.writable import read_text
@@ -56,13 +56,6 @@ class Weight(NamedTuple):
 
     python: float
     jvm: float
-
-
-def weight_of(read_as: Format, batch_size: int | None) -> Weight:
-    """A table's files are compressed, and a function that takes batches sends the JVM little."""
-    if not isinstance(read_as, Table) or isinstance(read_as, Csv):
-        return Weight(1, 1)
-    return Weight(1 / 2, 1 / 8) if batch_size and read_as.name != "avro" else Weight(4, 4)
 
 
 async def plan_maps(

@@ -9,7 +9,7 @@ import anyio.to_thread
 from aioyarnmr.concurrency import map_bounded
 from aioyarnmr.conf import Configuration
 from aioyarnmr.errors import UnsupportedError
-from aioyarnmr.formats import InputGroup, Table
+from aioyarnmr.formats import Avro, Csv, InputGroup, Table
 from aioyarnmr.hdfs import FileSystem
 from aioyarnmr.hdfs.webhdfs import UMASK, allowed_by
 from aioyarnmr.models.files import FileStatus
@@ -19,6 +19,7 @@ from aioyarnmr.python.runtime.spec import ALLOWED_MODE
 from aioyarnmr.runners.output import OUTPUT
 from aioyarnmr.submission.cache_items import CacheItem
 from aioyarnmr.submission.job_conf import ConfiguredJob, uses_tables
+from aioyarnmr.submission.python_splits import Weight
 from aioyarnmr.submission.splits.inputs import list_inputs, match_input
 from aioyarnmr.tables import import_reading
 from aioyarnmr.tables.listing import Listing, list_table
@@ -45,10 +46,11 @@ async def list_group(
 
 async def describe_tables(
     fs: FileSystem, job: ConfiguredJob, listings: list[Listing]
-) -> list[CacheItem]:
-    """A file for each group that is a table, from which tasks learn its columns and partitions."""
+) -> tuple[list[CacheItem], list[Weight]]:
+    """The files from which tasks learn each table's columns, and the weight of every group."""
+    weights = [Weight(1, 1)] * len(job.groups)
     if not (job.needs and uses_tables(job.definition, job.groups)):
-        return []
+        return [], weights
     if not await fs.is_local():
         await _refuse_encrypted(fs, job, listings)
         job.needs.implied = {*job.needs.implied, HDFS_CLIENT}
@@ -60,10 +62,20 @@ async def describe_tables(
     for number, (group, listing) in enumerate(zip(job.groups, listings, strict=True)):
         if isinstance(table := group.read_as, Table):
             opened = await OpenTable.open(fs, listing, table, job.definition.decode_errors)
-            await opened.learn_columns(table)
+            weights[number] = _weigh(table, await opened.learn_columns(table), job)
             link, content = f"{TABLE_LINK}{number}", await anyio.to_thread.run_sync(opened.dump)
             items.append(CacheItem(link, link, content=content))
-    return items
+    return items, weights
+
+
+def _weigh(table: Table, share_read: float, job: ConfiguredJob) -> Weight:
+    """A table's files are compressed, and a function that takes batches sends the JVM little."""
+    if isinstance(table, Csv):
+        return Weight(1, 1)
+    share = max(share_read, 1 / 4)  # a row is some work, however few bytes it has
+    if job.definition.batch_size and not isinstance(table, Avro):
+        return Weight(share / 2, share / 8)
+    return Weight(4 * share, 4 * share)
 
 
 async def _refuse_encrypted(fs: FileSystem, job: ConfiguredJob, listings: list[Listing]) -> None:

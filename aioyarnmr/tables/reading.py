@@ -62,8 +62,11 @@ class OpenTable:
 
         return cls(fs, root, listing, await run_sync(make_reader), error)
 
-    async def learn_columns(self, table: Table) -> None:
-        """Look at the oldest file, the newest, and some from all over the table."""
+    async def learn_columns(self, table: Table) -> float:
+        """Look at the oldest file, the newest, and some from all over the table.
+
+        Returns the share of their bytes that the wanted columns take, at most.
+        """
         files = self._listing.files
 
         def sample() -> list[FileStatus]:
@@ -71,11 +74,15 @@ class OpenTable:
             by_age = sorted(files, key=lambda file: file.modification_time)
             return list(dict.fromkeys([*files[::step], *by_age[:1], *by_age[-1:]]))
 
-        for _, file in await map_bounded(self._open_file, await run_sync(sample)):
-            await self._run(self._reader.learn, file)
+        def learn(file: TableFile) -> float:
+            return file.share_of(self._reader.learn(file).values())
+
+        opened = await map_bounded(self._open_file, await run_sync(sample))
+        shares = [await self._run(learn, file) for _, file in opened]
         if self._reader.declared:
             await self._run(lambda: [*map(self._reader.partition_values, self._reader.partitions)])
         self._check_names(table)
+        return max(shares, default=1.0)
 
     def dump(self) -> bytes:
         """What tasks go on from. Call it in a thread."""

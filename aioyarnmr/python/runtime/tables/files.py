@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -52,6 +52,10 @@ class TableFile:
     def read(self, selection: Selection) -> Iterator[pa.RecordBatch]:
         raise NotImplementedError
 
+    def share_of(self, columns: Collection[str]) -> float:
+        """How much of the file has to be read for these columns, as far as is known."""
+        return 1.0
+
     def _take_types(self, schema: pa.Schema) -> None:
         self.types = dict(zip(schema.names, schema.types))
         if len(self.types) < len(schema):
@@ -95,6 +99,15 @@ class ParquetFile(TableFile):
                 for batch in self._reader.iter_batches(rows, [number], names, use_threads=False):
                     arrays = [cast(batch.column(name), self.types[name]) for name in names]
                     yield pa.RecordBatch.from_arrays(arrays, names)
+
+    def share_of(self, columns: Collection[str]) -> float:
+        if not self._reader.metadata.num_row_groups:
+            return 1.0
+        group, wanted = self._reader.metadata.row_group(0), tuple(f"{name}." for name in columns)
+        chunks = [group.column(number) for number in range(group.num_columns)]
+        sizes = {f"{chunk.path_in_schema}.": chunk.total_compressed_size for chunk in chunks}
+        read = sum(size for path, size in sizes.items() if path.startswith(wanted))
+        return float(read / max(sum(sizes.values()), 1))
 
 
 class OrcFile(TableFile):
