@@ -7,6 +7,7 @@ import os
 import uuid
 import zipfile
 from collections import Counter
+from datetime import date
 from enum import IntEnum, StrEnum
 
 import numpy as np
@@ -373,6 +374,19 @@ async def test_total_order_keeps_groups_whole_with_few_keys(desk, lines):
     )
     assert [line for _, group in pairs for line in group] == sorted(lines.decode().splitlines())
     assert len(pairs) == len(dict(pairs))
+
+
+async def test_dates_are_keys_that_sort_and_come_back_as_dates(desk):
+    pairs = await desk.pairs(
+        {"a": b"2024-02-29 x\n0999-12-31 x\n2024-02-29 x\n9999-12-31 y\n2024-02-29 a\n"},
+        mapper=lambda line: [((date.fromisoformat(line[:10]), line[11:]), 1)],
+        reducer=lambda key, ones: [(key, sum(ones))],
+        total_order=True,
+        num_reduce_tasks=2,
+    )
+    leap_day = date(2024, 2, 29)
+    keys = [(date(999, 12, 31), "x"), (leap_day, "a"), (leap_day, "x"), (date.max, "y")]
+    assert pairs == list(zip(keys, [1, 1, 2, 1], strict=True))
 
 
 async def test_a_mapper_that_fails_while_keys_are_sampled_fails_the_submit(desk):

@@ -1,6 +1,7 @@
 import enum
 import io
 from collections import namedtuple
+from datetime import date
 from decimal import Decimal
 
 import pytest
@@ -27,7 +28,7 @@ numbers = (
 texts = st.text(st.sampled_from("\0\1\ta\xff\ud800\udc00\uffff\U00010000"), max_size=3) | st.text()
 blobs = st.lists(st.sampled_from([0, 1, 255]), max_size=3).map(bytes)
 keys = st.recursive(
-    st.none() | numbers | texts | blobs,
+    st.none() | numbers | texts | blobs | st.dates(),
     lambda parts: st.lists(parts, max_size=3).map(tuple),
     max_leaves=5,
 )
@@ -38,7 +39,7 @@ def python_order(key):
         return (0,)
     if isinstance(key, tuple):
         return 4, [python_order(part) for part in key]
-    return {str: 2, bytes: 3}.get(type(key), 1), key
+    return {str: 2, bytes: 3, date: 5}.get(type(key), 1), key
 
 
 @quick

@@ -6,6 +6,7 @@ No key's bytes begin another's, so they may be joined or followed by anything.
 from __future__ import annotations
 
 import sys
+from datetime import date
 from math import floor, inf
 from struct import Struct
 from typing import Any, Callable
@@ -22,6 +23,7 @@ _INFINITY = b"\x06"
 _STRING = b"\x07%b\0\0"
 _BYTES = b"\x08%b\0\0"
 _TUPLE = b"\x09%b\0"
+_DATE = b"\x0a%07d"
 
 _BIAS = 1 << 63
 _INVERT = bytes(range(255, -1, -1))
@@ -92,7 +94,7 @@ def _other(key: object) -> bytes:
         return _tuple(key)
     raise BadPairError(
         f"a key that holds {excerpt(key)}, of type {type_name(key)}. "
-        "A key is None, a bool, int, float, str or bytes, or a tuple of these"
+        "A key is None, a bool, int, float, str, bytes or date, or a tuple of these"
     )
 
 
@@ -110,4 +112,5 @@ _ENCODERS: dict[type, Callable[[Any], bytes]] = {
     float: _float,
     bytes: lambda key: _BYTES % key.replace(b"\0", b"\0\xff"),
     tuple: _tuple,
+    date: lambda key: _DATE % key.toordinal(),
 }

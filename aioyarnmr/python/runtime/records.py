@@ -66,7 +66,7 @@ def write_records(
         if 0 < count <= _RECORD_VALUES:
             try:
                 payload = dumps((key, values, has_pickles), _MARSHAL_VERSION)
-            except ValueError:  # the key is a named tuple
+            except ValueError:  # the key holds a named tuple or a date
                 payload = dumps(freeze((key, values, has_pickles)), _MARSHAL_VERSION)
             if count == 1 or len(payload) <= _RECORD_BYTES:
                 ending = partition(encode_key(key[0]) if secondary_sort else encoded)
