@@ -56,8 +56,8 @@ def raise_for_error(response: httpx.Response) -> None:
         wanted = response.headers.get("WWW-Authenticate", "credentials").partition(" ")[0]
         if "Authorization" in response.request.headers:
             raise AuthenticationError(
-                f"{origin(url)} refused the credentials in `auth`, and asks for {wanted}.",
-                "Check that they are right and have not expired.",
+                f"{origin(url)} refused the credentials, and asks for {wanted}.",
+                Advice("Check that those in {auth=} are right and have not expired."),
             )
         raise AuthenticationError(
             f"{origin(url)} wants authentication ({wanted}).",
