@@ -57,13 +57,16 @@ async def live_through(sandbox, cluster, folder, life, choose):
 
 
 @pytest.mark.parametrize(
-    "life",
+    ("life", "every_fault"),
     [
-        park_and_kill,
-        pytest.param(run_to_the_end, marks=[pytest.mark.exhaustive, pytest.mark.timeout(3600)]),
+        (park_and_kill, False),
+        pytest.param(park_and_kill, True, marks=pytest.mark.exhaustive),
+        pytest.param(
+            run_to_the_end, True, marks=[pytest.mark.exhaustive, pytest.mark.timeout(3600)]
+        ),
     ],
 )
-async def test_one_fault_at_each_request_in_turn(sandbox, cluster, folder, life):
+async def test_one_fault_at_each_request_in_turn(sandbox, cluster, folder, life, every_fault):
     kinds = await live_through(sandbox, cluster, f"{folder}/clean", life, lambda *_: None)
     assert kinds > 20
 
@@ -79,7 +82,9 @@ async def test_one_fault_at_each_request_in_turn(sandbox, cluster, folder, life)
 
         await live_through(sandbox, cluster, f"{folder}/{step} {fault}", life, choose)
 
-    await map_bounded(break_one, itertools.product(range(kinds), FAULTS), 4)
+    one_each = zip(range(kinds), itertools.cycle(FAULTS))
+    cases = itertools.product(range(kinds), FAULTS) if every_fault else one_each
+    await map_bounded(break_one, cases, 4)
 
 
 async def test_a_real_job_survives_a_fault_at_every_first_try(sandbox, cluster, folder):

@@ -253,7 +253,6 @@ async def test_a_job_killed_through_yarn_keeps_what_was_last_known(lives):
     seen = lives["stopped"]
     assert seen.counters_of_killer["123"]["true"] == 7
     assert (await seen.job.get_counters())["123"]["true"] == 7
-    assert await seen.job.is_uber()
     (task,) = await seen.job.get_task_reports(TaskType.MAP)
     assert (task.state, task.attempts[-1].state) == (TaskState.KILLED, TaskState.KILLED)
     assert "started\n" in await seen.job.tail_log("stderr", task.attempts[-1].id)

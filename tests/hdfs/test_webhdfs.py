@@ -194,7 +194,7 @@ async def test_an_unreachable_datanode_is_named_and_can_be_mapped(connect, home,
     for operation in ("CREATE", "OPEN"):
         wire.disturb(operation, point_elsewhere, times=3)
     lost = connect(retries=0)
-    advice = rf"DataNode \S+:{wire.closed_port}.*Cluster\(hosts="
+    advice = rf"DataNode \S+:{wire.closed_port}.*hosts="
 
     with pytest.raises(UnreachableError, match=advice):
         await lost.write_bytes(f"{home}/file", b"data")

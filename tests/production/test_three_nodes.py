@@ -79,6 +79,7 @@ async def test_maps_run_beside_their_data_and_logs_come_from_every_node(sandbox,
         assert f" on {host_of(attempt.node)}\n" in await job.tail_log("stderr", attempt.id)
 
 
+@pytest.mark.exhaustive
 async def test_a_speculative_attempt_that_wins_changes_nothing(workspace):
     def straggle(line):
         if line.startswith("slow") and os.environ["mapreduce_task_attempt_id"].endswith("_0"):  # noqa: SIM112

@@ -43,6 +43,7 @@ def test_the_fixture_serves_tests_that_each_have_a_new_loop(sandbox, tmp_path):
     assert "= 3 passed in" in run_pytest(tmp_path, AIOYARNMR_SANDBOX=str(sandbox.folder))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.usefixtures("sandbox")  # for its skip when there is no Java
 def test_workers_share_one_sandbox_which_lasts_until_the_last_is_done(tmp_path):
     (tmp_path / "test_two.py").write_text(TWO_WORKERS)
