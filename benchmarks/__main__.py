@@ -20,6 +20,7 @@ from benchmarks.rows import (
     spark,
     tables,
 )
+from benchmarks.sides import python_side, tiny_input
 from tests.support.sites import SITES, site_sandbox
 
 RACES = {
@@ -42,7 +43,10 @@ async def main(names: list[str], rounds: int, chosen_site: str, scratch: Path) -
         for site in own_sites or [chosen_site]:
             async with site_sandbox(site) as sandbox:
                 (folder := scratch / f"{name}-{site}").mkdir()
-                async for row in GROUPS[name].measure(Bench(sandbox, folder, rounds, site)):
+                bench = Bench(sandbox, folder, rounds, site)
+                # A cluster's first job is slow, whichever side it belongs to.
+                await python_side(bench, "combined", await tiny_input(bench))()
+                async for row in GROUPS[name].measure(bench):
                     print(report.line(row), flush=True)
                     rows.append(row)
         if own_sites or chosen_site == "stock":

@@ -37,7 +37,8 @@ SETTINGS = {
 
 def words(spark, output, source):
     """The lines are those that aioyarnmr writes, apart from how JSON is spelt."""
-    counts = spark.sparkContext.textFile(source).flatMap(work.words).reduceByKey(add)
+    pairs = spark.sparkContext.textFile(source).flatMap(work.words)
+    counts = pairs.reduceByKey(add, os.cpu_count())
     counts.map(lambda pair: f"{json.dumps(pair[0])}\t{pair[1]}").saveAsTextFile(output)
 
 
