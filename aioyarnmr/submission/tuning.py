@@ -12,8 +12,8 @@ from aioyarnmr.submission import jvm_options as jvm
 from aioyarnmr.submission.jvm_options import AM, AM_MEMORY, AM_OPTIONS, HEAP_RATIO
 
 SMALL_INPUT = 16 * 2**20
-# Python sends its pairs in batches, so up to this size its JVMs spend most of their time starting.
-MODEST_PYTHON_INPUT = 128 * 2**20
+# Python sends its pairs in batches, so up to this size much of its JVMs' time is their start.
+MODEST_PYTHON_INPUT = 2**30
 BUSY_JOBS = 20
 SORT_MB = 100  # Hadoop's own default
 PIPING_HEAP_MB = 512
