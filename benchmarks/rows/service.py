@@ -23,7 +23,7 @@ async def measure(bench):
 
     javas = side(lambda: many_at_once(bench, "submit", source, bench.new_path(), SUBMITS))
     async for row in bench.race(
-        f"Submit {SUBMITS} jobs", side(lambda: submit(SUBMITS)), {"Java on 6 threads": (javas, 2)}
+        f"Submit {SUBMITS} jobs", side(lambda: submit(SUBMITS)), {"Java on 6 threads": (javas, 4)}
     ):
         yield row
 
