@@ -47,8 +47,8 @@ def heap_mb(command):
 @pytest.mark.parametrize(
     ("values", "facts", "applied"),
     [
-        ({}, {"input_bytes": 2**27, "is_python": True}, {CLOSE_DELAY, HEARTBEAT, AM_OPTIONS}),
-        ({}, {"input_bytes": 2**27 + 1, "is_python": True}, {CLOSE_DELAY}),
+        ({}, {"input_bytes": 2**30, "is_python": True}, {CLOSE_DELAY, HEARTBEAT, AM_OPTIONS}),
+        ({}, {"input_bytes": 2**30 + 1, "is_python": True}, {CLOSE_DELAY}),
         ({}, {}, {CLOSE_DELAY, HEARTBEAT, UBER, AM_OPTIONS}),
         ({"aioyarnmr.tuning": False}, {}, set()),
         ({}, {"input_bytes": SMALL_INPUT + 1}, {CLOSE_DELAY}),
