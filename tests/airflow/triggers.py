@@ -27,7 +27,7 @@ async def wait_for(job_id):
     logger = logging.getLogger("aioyarnmr.http")
     logger.handlers, logger.propagate = [Recorder()], False
     logger.setLevel(logging.DEBUG)
-    triggers = [MapReduceTrigger("mapreduce_default", job_id) for _ in range(100)]
+    triggers = [MapReduceTrigger("mapreduce_default", job_id) for _ in range(500)]
     waits = [asyncio.create_task(first_event(trigger)) for trigger in triggers]
     async with asyncio.timeout(120):
         while len(polls) < 20:  # noqa: ASYNC110

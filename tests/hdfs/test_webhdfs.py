@@ -186,6 +186,8 @@ async def test_an_unreachable_datanode_is_named_and_can_be_mapped(connect, home,
 
     async def point_elsewhere(request, send):
         reply = await send(request)
+        if "Location" not in reply.headers:  # the client has asked for another DataNode
+            return reply
         location = httpx.URL(reply.headers["Location"])
         addresses.append(location.netloc.decode())
         reply.headers["Location"] = str(location.copy_with(port=wire.closed_port))
