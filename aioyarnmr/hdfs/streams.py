@@ -16,6 +16,7 @@ from aioyarnmr.http.session import Params
 from aioyarnmr.models.files import FileStatus
 
 SENT_AT_ONCE = 64 * 1024  # a body that has left before a DataNode can refuse it
+REFUSAL_TRIES = 4
 NAME_TAKEN = ("FileAlreadyExistsException", "AlreadyBeingCreatedException")
 
 
@@ -178,13 +179,17 @@ def _was_hung_up_on(error: Exception) -> bool:
 
 async def _raise_refusal(operations: Operations, redirect: httpx.Response, byte: bytes) -> None:
     """A DataNode that refuses a large body hangs up. One byte then gets its reason."""
-    try:
-        with suppress(UnreachableError):
+    for _ in range(REFUSAL_TRIES):
+        try:
             await operations.follow(redirect, byte)
-    except RemoteError as error:
-        # An inode was made, so nothing was refused: the broken try came late, and replaced it.
-        if "(inode " not in error.detail:
-            raise
+        except UnreachableError as error:
+            if isinstance(error.__cause__, httpx.ReadError):  # it hung up before even that byte
+                continue
+        except RemoteError as error:
+            # An inode was made, so nothing was refused: the broken try came late, and replaced it.
+            if "(inode " not in error.detail:
+                raise
+        return
 
 
 def _check_created(reply: httpx.Response) -> None:

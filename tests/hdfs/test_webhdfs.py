@@ -86,6 +86,16 @@ async def test_a_refused_write_says_why_whatever_its_size(connect, home, size):
         await connect(user="bob", retries=0).write_bytes(f"{home}/file", data)
 
 
+async def test_a_refusal_is_heard_although_the_datanode_hangs_up_again(connect, home, wire):
+    async def hang_up(request, send):
+        raise httpx.ReadError("reset")
+
+    await connect().create(f"{home}/taken", b"other")
+    wire.disturb("CREATE data", hang_up, times=3)
+    with pytest.raises(PathExistsError):
+        await connect(retries=0).create(f"{home}/taken", bytes(1 << 20))
+
+
 async def test_a_full_quota_is_named_even_when_the_datanode_hangs_up(sandbox, connect, home, wire):
     async def set_quota(request, send):
         quota = {"op": "SETQUOTA", "storagespacequota": "1024"}
