@@ -46,6 +46,8 @@ class Conflicts:
     async def check_output(self, path: str, *, overwrite: bool) -> int | None:
         """Refuse an output that is in the way. Returns the inode of one that is to be replaced."""
         await self._refuse_writers(marker_of(path), "another job cannot")
+        if overwrite:
+            await self._settle_above(path)
         if not await self._fs.exists(path):
             return None
         await self._settle_siblings(path)
@@ -147,6 +149,13 @@ class Conflicts:
                 f"Another job seems to be writing {folder}, so it is not overwritten.",
                 "Wait for that job or kill it; if it is gone, delete the folder.",
             )
+
+    async def _settle_above(self, path: str) -> None:
+        """A job above that has failed still hides its old output, and `path` may be in that."""
+        for parent in map(str, PurePosixPath(path).parents[-2::-1]):
+            with suppress(PermissionError):
+                for job_id in await jobs_named_in(self._fs, marker_of(parent)):
+                    await self._runner.is_writing(job_id, parent)
 
     async def _settle_siblings(self, path: str) -> None:
         """Version 0.1 left no marker, so only the old output's hidden name leads to its job."""

@@ -104,10 +104,11 @@ class Model:
         if run.state is RunState.SUCCEEDED:
             own = {f"{run.output}/part-00000": run.job.name}
             held = {path: token for path, token in self.data.items() if is_within(path, run.output)}
+            is_aside = any(overlap(run.output, each.output) for each in self.live + self.unseen)
             if not own.items() <= held.items():
                 with pytest.raises(FileNotFoundError, match="replaced or removed"):
                     await anext(job.results())
-            elif held == own:
+            elif held == own and (self.is_local or not is_aside):
                 assert [key async for key, _ in job.results()] == [run.job.name], self.log
 
     async def sweep(self):
