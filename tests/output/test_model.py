@@ -128,13 +128,16 @@ class Model:
     async def check(self):
         # On YARN the old output is out of sight from the submit until a failure is cleaned up.
         failed = [run for run in self.unseen if run.state is not RunState.SUCCEEDED]
-        absent = [] if self.is_local else [run.output for run in self.live + failed]
+        contents = await self.world.contents()
+        # Any look at such a job may have cleaned up after it, and then the old output is whole.
+        hiding = [run for run in failed if not any(is_within(p, run.output) for p in contents)]
+        absent = [] if self.is_local else [run.output for run in self.live + hiding]
         expected = {
             path: token
             for path, token in self.data.items()
             if not any(is_within(path, output) for output in absent)
         }
-        assert await self.world.contents() == expected, self.log
+        assert contents == expected, self.log
         if not (self.live or self.unseen):
             assert await self.world.hidden() == [], self.log
 
